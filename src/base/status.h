@@ -1,0 +1,109 @@
+// Errors as values. Each one ends as an API result code and one log line.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+
+#include "rknn_api.h"
+
+namespace outcrop {
+
+// A message gives what was found, what was expected and the cure. Success allocates nothing.
+class [[nodiscard]] Status {
+ public:
+  template <typename... Args>
+  using Format = fmt::format_string<Args...>;
+
+  static Status ok() { return {RKNN_SUCC, {}}; }
+
+  // For the codes that have no factory below.
+  template <typename... Args>
+  static Status error(int code, Format<Args...> format, Args&&... args) {
+    return {code, fmt::format(format, std::forward<Args>(args)...)};
+  }
+
+  // The caller passed something wrong.
+  template <typename... Args>
+  static Status invalid_argument(Format<Args...> format, Args&&... args) {
+    return error(RKNN_ERR_PARAM_INVALID, format, std::forward<Args>(args)...);
+  }
+
+  // The file is damaged, or is no model.
+  template <typename... Args>
+  static Status invalid_model(Format<Args...> format, Args&&... args) {
+    return error(RKNN_ERR_MODEL_INVALID, format, std::forward<Args>(args)...);
+  }
+
+  // The request is well-formed, but Outcrop or the SoC cannot do it.
+  template <typename... Args>
+  static Status unsupported(Format<Args...> format, Args&&... args) {
+    return error(RKNN_ERR_FAIL, format, std::forward<Args>(args)...);
+  }
+
+  bool is_ok() const { return code_ == RKNN_SUCC; }
+  int code() const { return code_; }
+  const std::string& message() const { return message_; }
+
+  // For an error that programs provoke on purpose, to find something out.
+  Status as_warning() && {
+    is_warning_ = true;
+    return std::move(*this);
+  }
+  bool is_warning() const { return is_warning_; }
+
+  // The same error, with the place where it happened in front.
+  Status within(std::string_view place) const {
+    return is_ok() ? ok() : error(code_, "{}: {}", place, message_);
+  }
+
+ private:
+  Status(int code, std::string message) : code_(code), message_(std::move(message)) {}
+
+  int code_;
+  bool is_warning_ = false;
+  std::string message_;
+};
+
+// A value, or the error that stands in its place.
+template <typename T>
+class [[nodiscard]] Result {
+ public:
+  Result(T value) : state_(std::move(value)) {}
+  Result(Status error) : state_(std::move(error)) {}
+
+  bool is_ok() const { return std::holds_alternative<T>(state_); }
+  Status status() const { return is_ok() ? Status::ok() : std::get<Status>(state_); }
+
+  const T& value() const& { return std::get<T>(state_); }
+  T value() && { return std::get<T>(std::move(state_)); }
+
+ private:
+  std::variant<T, Status> state_;
+};
+
+}  // namespace outcrop
+
+#define RETURN_IF_ERROR(expression)                                   \
+  if (::outcrop::Status failure_ = (expression); !failure_.is_ok()) { \
+    return failure_;                                                  \
+  }                                                                   \
+  static_assert(true)
+
+#define OUTCROP_PASTE(left, right) left##right
+#define OUTCROP_RESULT_NAME(line) OUTCROP_PASTE(result_, line)
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `target` may be a declaration.
+#define OUTCROP_ASSIGN_OR_RETURN(result, target, expression) \
+  auto result = (expression);                                \
+  if (!result.is_ok()) {                                     \
+    return result.status();                                  \
+  }                                                          \
+  target = std::move(result).value()
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define ASSIGN_OR_RETURN(target, expression) \
+  OUTCROP_ASSIGN_OR_RETURN(OUTCROP_RESULT_NAME(__LINE__), target, expression)

@@ -1,0 +1,96 @@
+// Where each NPU design keeps the numbers that a model's graph does not hold.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace outcrop {
+
+// Bits `high` to `low` of the register at `address`. Address 0: the design has no such field.
+struct RegisterField {
+  uint16_t address = 0;
+  uint8_t high = 31;
+  uint8_t low = 0;
+
+  constexpr bool exists() const { return address != 0; }
+  constexpr int width() const { return high - low + 1; }
+};
+
+// Amounts of a right shift, for values that are positive and that are negative.
+struct ShiftFields {
+  RegisterField positive;
+  RegisterField negative;
+};
+
+// A slope of multiplier / 2^shift.
+struct SlopeFields {
+  RegisterField multiplier;
+  RegisterField shift;
+};
+
+// The same in every design.
+namespace npu_register {
+inline constexpr RegisterField kConvolutionMode = {0x100C, 3, 0};
+inline constexpr RegisterField kColumnStride = {0x1014, 2, 0};
+inline constexpr RegisterField kRowStride = {0x1014, 5, 3};
+inline constexpr RegisterField kColumnDilationLessOne = {0x1014, 20, 16};
+inline constexpr RegisterField kRowDilationLessOne = {0x1014, 25, 21};
+inline constexpr RegisterField kTopPad = {0x1068, 7, 0};
+inline constexpr RegisterField kLeftPad = {0x1068, 15, 8};
+inline constexpr RegisterField kPipelineInputPrecision = {0x4010, 28, 26};
+inline constexpr RegisterField kFirstStageConfig = {0x4040};
+inline constexpr RegisterField kFirstOperand = {0x4048, 31, 16};
+inline constexpr RegisterField kZeroTerm = {0x4054, 15, 0};
+inline constexpr RegisterField kSecondStageConfig = {0x4060};
+inline constexpr RegisterField kSecondAddend = {0x4064};
+inline constexpr RegisterField kSecondOperand = {0x4068, 31, 16};
+inline constexpr ShiftFields kSecondShifts = {{0x4068, 13, 8}, {0x4010, 15, 10}};
+inline constexpr RegisterField kTableSelect = {0x4100};
+inline constexpr RegisterField kTableData = {0x4104, 15, 0};
+inline constexpr RegisterField kTableStart = {0x4110};
+inline constexpr RegisterField kFirstStageSources = {0x501C};
+inline constexpr RegisterField kFirstStageBlock = {0x5024};
+inline constexpr RegisterField kSecondStageSources = {0x5028};
+inline constexpr RegisterField kSecondStageBlock = {0x5030};
+inline constexpr RegisterField kPoolingColumnFactor = {0x6038, 16, 0};
+inline constexpr RegisterField kPoolingRowFactor = {0x603C, 16, 0};
+}  // namespace npu_register
+
+// Bits of a task's enable mask.
+namespace npu_block {
+inline constexpr uint32_t kConvolution = 0x01;
+inline constexpr uint32_t kPipeline = 0x08;
+inline constexpr uint32_t kPipelineReader = 0x10;
+inline constexpr uint32_t kPooling = 0x20;
+}  // namespace npu_block
+
+struct NpuRegisters {
+  // Channels in one record of a bias tensor.
+  int bias_group = 0;
+  // The bit of kFirstStageSources that flags biases. Zero terms and gains have the next two.
+  int bias_flag_bit = 1;
+  // int8 depthwise weights alternate with zero terms in runs this long. 0: they have none.
+  int depthwise_run = 0;
+  // The stages' constant operands lie in memory, not in registers.
+  bool has_operand_blocks = false;
+  bool has_first_operand = false;
+  bool second_stage_adds_first = false;
+  // Convolution mode 6 stores each row of a kernel whole.
+  bool has_packed_row_mode = false;
+
+  RegisterField accumulator_shift;
+  ShiftFields first_shifts;
+  RegisterField clip_maximum;
+  RegisterField output_zero_point;
+  RegisterField output_scale;
+  RegisterField output_shift;
+  RegisterField output_exponent;
+  RegisterField table_end;
+  SlopeFields slope_below_table;
+  SlopeFields slope_above_table;
+};
+
+// The registers of the design that a file names, such as "RKNPU v2". Null if they are not known.
+const NpuRegisters* find_npu_registers(std::string_view design);
+
+}  // namespace outcrop

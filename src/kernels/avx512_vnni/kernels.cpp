@@ -1,0 +1,81 @@
+// AVX-512 F, BW, VL and VNNI: Cascade Lake, Zen 4 and later. portable/isa.h says what each
+// operation means.
+#include <immintrin.h>
+
+#include "kernels/generic/table.h"
+
+namespace outcrop::kernels {
+namespace {
+
+constexpr int kAvx512Lanes = 16;
+
+struct Avx512Vnni : Vectors<Avx512Vnni, kAvx512Lanes> {
+  // 20 sums, 5 window sums, 5 weights and 1 input: 31 of the 32 registers.
+  static constexpr int kTileRows = 5;
+  static constexpr int kTileVectors = 4;
+  static constexpr bool kHasByteWords = true;
+  static constexpr bool kHasByteShuffle = true;
+
+  static __m512i raw(Ints values) { return reinterpret_cast<__m512i>(values); }
+  static Ints ints(__m512i values) { return reinterpret_cast<Ints>(values); }
+
+  static Ints widen(const int8_t* source) {
+    return ints(_mm512_cvtepi8_epi32(load<__m128i>(source)));
+  }
+  static Ints widen(const uint8_t* source) {
+    return ints(_mm512_cvtepu8_epi32(load<__m128i>(source)));
+  }
+  static Floats widen(const Half* source) { return _mm512_cvtph_ps(load<__m256i>(source)); }
+
+  static void narrow(const Ints (&values)[kBlockVectors], int8_t* target) {
+    const __m512i bytes = _mm512_packs_epi16(_mm512_packs_epi32(raw(values[0]), raw(values[1])),
+                                             _mm512_packs_epi32(raw(values[2]), raw(values[3])));
+    // Packing works within each 128-bit quarter.
+    constexpr Ints kWordOrder = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    store(target, _mm512_permutexvar_epi32(raw(kWordOrder), bytes));
+  }
+  static void narrow(Floats values, Half* target) {
+    store(target, _mm512_cvtps_ph(values, _MM_FROUND_TO_NEAREST_INT));
+  }
+
+  static Floats larger(Floats left, Floats right) { return _mm512_max_ps(left, right); }
+  static Floats smaller(Floats left, Floats right) { return _mm512_min_ps(left, right); }
+  static Ints round(Floats values) { return ints(_mm512_cvtps_epi32(values)); }
+
+  static Floats gather(const float* table, Ints indices) {
+    return _mm512_i32gather_ps(raw(indices), table, sizeof(float));
+  }
+
+  static Ints pair_up(const int8_t* first, const int8_t* second) {
+    const auto left = load<__m128i>(first);
+    const auto right = load<__m128i>(second);
+    return ints(_mm512_cvtepi8_epi16(
+        _mm256_set_m128i(_mm_unpackhi_epi8(left, right), _mm_unpacklo_epi8(left, right))));
+  }
+
+  static Floats multiply_add(Floats sums, Floats inputs, Floats weights) {
+    return _mm512_fmadd_ps(inputs, weights, sums);
+  }
+  static Ints multiply_add_pairs(Ints sums, Ints inputs, Ints weights) {
+    return ints(_mm512_dpwssd_epi32(raw(sums), raw(inputs), raw(weights)));
+  }
+  static Ints multiply_add_bytes(Ints sums, Ints inputs, Ints weights) {
+    return ints(_mm512_dpbusd_epi32(raw(sums), raw(inputs), raw(weights)));
+  }
+
+  static Ints repeat_16_bytes(const uint8_t* source) {
+    return ints(_mm512_broadcast_i32x4(load<__m128i>(source)));
+  }
+  static Ints shuffle_bytes(Ints row, Ints indices) {
+    return ints(_mm512_shuffle_epi8(raw(row), raw(indices)));
+  }
+  static Ints subtract_bytes_saturating(Ints bytes, char amount) {
+    return ints(_mm512_subs_epi8(raw(bytes), _mm512_set1_epi8(amount)));
+  }
+};
+
+}  // namespace
+
+const Kernels kAvx512VnniKernels = make_kernels<Avx512Vnni>("avx512vnni");
+
+}  // namespace outcrop::kernels

@@ -1,0 +1,144 @@
+#include "kernels/channel_transform.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/arithmetic.h"
+
+namespace outcrop::kernels {
+namespace {
+
+constexpr int64_t kTaskElements = int64_t{16} * 1024;
+
+bool has_kernel(DataType source, DataType target) {
+  const bool reads = is_float(source) || source == DataType::kInt8 || source == DataType::kUInt8 ||
+                     source == DataType::kInt32;
+  return reads && (is_float(target) || target == DataType::kInt8);
+}
+
+}  // namespace
+
+ChannelFunction dequantizing(Encoding encoding) {
+  return {{-static_cast<double>(encoding.zero_point)}, {encoding.scale}, {}};
+}
+
+ChannelTransform ChannelTransform::between(const Kernels& kernels, Encoding source,
+                                           Encoding target) {
+  return {kernels, source.type, dequantizing(source), target};
+}
+
+ChannelTransform::ChannelTransform(const Kernels& kernels, DataType source,
+                                   const ChannelFunction& function, Encoding target,
+                                   std::optional<Encoding> addend)
+    : kernels_(&kernels) {
+  how_.source = source;
+  how_.target = target.type;
+  how_.period = round_up(kLargestBlock, static_cast<int64_t>(function.scale.size()));
+  if (has_kernel(source, target.type)) {
+    fold(function, target, addend.value_or(kRealValues));
+  } else {
+    plain_ = Plain{function, target, addend.value_or(kRealValues)};
+  }
+}
+
+template <typename Value>
+const float* ChannelTransform::repeated(const std::vector<Value>& values, double factor) {
+  if (values.empty()) {
+    return nullptr;
+  }
+  std::vector<float>& array = arrays_.emplace_back(how_.period + kLargestBlock);
+  for (size_t position = 0; position < array.size(); ++position) {
+    array[position] = static_cast<float>(values[position % values.size()] * factor);
+  }
+  return array.data();
+}
+
+// The kernel computes in steps of the target, from the table on if there is one.
+void ChannelTransform::fold(const ChannelFunction& function, Encoding target, Encoding addend) {
+  const Activation& activation = function.activation;
+  const double steps_per_real = 1.0 / target.scale;
+  const double linear_factor = activation.table ? 1.0 : steps_per_real;
+  const auto in_steps = [&](float real) { return static_cast<float>(real * steps_per_real); };
+
+  how_.bias = repeated(function.bias, 1.0);
+  how_.scale = repeated(function.scale, linear_factor);
+  how_.negative_slope = repeated(activation.negative_slopes, 1.0);
+  how_.offset = repeated(activation.offsets, linear_factor);
+  if (activation.table) {
+    fold_table(*activation.table, steps_per_real);
+  }
+  how_.low_before_addend = in_steps(activation.bounds_before_addend.low);
+  how_.high_before_addend = in_steps(activation.bounds_before_addend.high);
+  how_.addend_bias = -static_cast<float>(addend.zero_point);
+  how_.addend_scale = in_steps(addend.scale);
+  how_.low = in_steps(activation.bounds.low);
+  how_.high = in_steps(activation.bounds.high);
+  if (target.type == DataType::kInt8) {
+    const auto lowest = static_cast<float>(INT8_MIN - target.zero_point);
+    const auto highest = static_cast<float>(INT8_MAX - target.zero_point);
+    how_.low = std::clamp(how_.low, lowest, highest);
+    how_.high = std::clamp(how_.high, lowest, highest);
+    how_.zero_point = target.zero_point;
+  }
+}
+
+void ChannelTransform::fold_table(const LookupTable& table, double steps_per_real) {
+  // Each side has its intervals, and the line beyond its end.
+  constexpr int kSideSegments = LookupTable::kEntries;
+  const double width = table.reach / (LookupTable::kEntries - 1);
+  std::vector<float> intercepts;
+  std::vector<float> slopes;
+  for (int segment = -kSideSegments; segment < kSideSegments; ++segment) {
+    const double start = segment * width;
+    const double slope = (table.at(start + width / 2) - table.at(start)) / (width / 2);
+    slopes.push_back(static_cast<float>(slope * steps_per_real));
+    intercepts.push_back(static_cast<float>((table.at(start) - slope * start) * steps_per_real));
+  }
+  how_.table.intercepts = arrays_.emplace_back(std::move(intercepts)).data();
+  how_.table.slopes = arrays_.emplace_back(std::move(slopes)).data();
+  how_.table.segments_per_unit = static_cast<float>(1 / width);
+  how_.table.origin = kSideSegments;
+  how_.table.last = 2 * kSideSegments - 1;
+}
+
+void ChannelTransform::run(const void* source, const void* addend, void* target,
+                           int64_t count) const {
+  if (plain_) {
+    run_plain(source, addend, target, count);
+  } else {
+    kernels_->transform(how_, source, addend, target, count);
+  }
+}
+
+void ChannelTransform::run(const uint8_t* source, const uint8_t* addend, uint8_t* target,
+                           int64_t count, ThreadPool& pool) const {
+  const int64_t task_size = round_up(kTaskElements, how_.period);
+  const int64_t source_size = size_of(how_.source);
+  const int64_t target_size = size_of(how_.target);
+  pool.run(divide_up(count, task_size), [&](int64_t task, int /*thread*/) {
+    const int64_t first = task * task_size;
+    run(source + first * source_size, addend == nullptr ? nullptr : addend + first * target_size,
+        target + first * target_size, std::min(task_size, count - first));
+  });
+}
+
+void ChannelTransform::run_plain(const void* source, const void* addend, void* target,
+                                 int64_t count) const {
+  const Plain& plain = *plain_;
+  for (int64_t i = 0; i < count; ++i) {
+    double real_addend = 0;
+    if (addend != nullptr) {
+      real_addend =
+          (load_element(how_.target, addend, i) - plain.addend.zero_point) * plain.addend.scale;
+    }
+    const size_t channel = i % plain.function.scale.size();
+    const double real =
+        plain.function.apply(load_element(how_.source, source, i), channel, real_addend);
+    const double steps = real / plain.target.scale;
+    const bool is_exact = is_float(how_.target) || how_.target == DataType::kBool;
+    store_element(how_.target, target, i,
+                  is_exact ? steps : std::nearbyint(steps) + plain.target.zero_point);
+  }
+}
+
+}  // namespace outcrop::kernels

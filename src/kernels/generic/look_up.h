@@ -1,0 +1,51 @@
+// A table of 256 bytes, applied to an array.
+#pragma once
+
+#include "kernels/generic/vector.h"
+#include "kernels/kernels.h"
+
+namespace outcrop::kernels {
+
+template <typename Isa>
+void look_up_singly(const uint8_t* table, const uint8_t* source, uint8_t* target, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    target[i] = table[source[i]];
+  }
+}
+
+// A byte shuffle looks up in 16 entries, and gives 0 for a negative index. Each half of the table
+// is eight such rows. An index that drops by 16 from row to row is not negative for its own row and
+// those before it, so each row is stored XORed with the one before, and the results are XORed.
+template <typename Isa>
+void look_up_by_shuffles(const uint8_t* table, const uint8_t* source, uint8_t* target,
+                         int64_t count) {
+  using Ints = typename Isa::Ints;
+  constexpr int kRowBytes = 16;
+  constexpr int kRows = kByteValues / kRowBytes;
+  constexpr int kHalfRows = kRows / 2;
+  constexpr auto kTopBits = static_cast<int32_t>(0x80808080U);
+
+  Ints rows[kRows];
+  for (int row = 0; row < kRows; ++row) {
+    rows[row] = Isa::repeat_16_bytes(table + row * kRowBytes);
+    if (row % kHalfRows != 0) {
+      rows[row] ^= Isa::repeat_16_bytes(table + (row - 1) * kRowBytes);
+    }
+  }
+  int64_t done = 0;
+  for (; done + Isa::kVectorBytes <= count; done += Isa::kVectorBytes) {
+    Ints lower = Isa::template load<Ints>(source + done);
+    Ints upper = lower ^ kTopBits;
+    Ints result{};
+    for (int row = 0; row < kHalfRows; ++row) {
+      result ^=
+          Isa::shuffle_bytes(rows[row], lower) ^ Isa::shuffle_bytes(rows[kHalfRows + row], upper);
+      lower = Isa::subtract_bytes_saturating(lower, kRowBytes);
+      upper = Isa::subtract_bytes_saturating(upper, kRowBytes);
+    }
+    Isa::store(target + done, result);
+  }
+  look_up_singly<Isa>(table, source + done, target + done, count - done);
+}
+
+}  // namespace outcrop::kernels

@@ -1,0 +1,45 @@
+#include "model/attributes.h"
+
+#include <utility>
+
+namespace outcrop {
+
+template <typename T>
+const T* Attributes::find(std::string_view name) const {
+  const auto entry = values_.find(name);
+  return entry == values_.end() ? nullptr : std::get_if<T>(&entry->second);
+}
+
+void Attributes::set(std::string name, Value value) {
+  if (!std::visit([](const auto& list) { return list.empty(); }, value)) {
+    values_.insert_or_assign(std::move(name), std::move(value));
+  }
+}
+
+int64_t Attributes::integer(std::string_view name, int64_t fallback) const {
+  const auto* list = find<Integers>(name);
+  return list == nullptr ? fallback : list->front();
+}
+
+Attributes::Integers Attributes::integers(std::string_view name, Integers fallback) const {
+  const auto* list = find<Integers>(name);
+  if (list == nullptr) {
+    return fallback;
+  }
+  return *list;
+}
+
+double Attributes::real(std::string_view name, double fallback) const {
+  if (const auto* list = find<Reals>(name)) {
+    return list->front();
+  }
+  const auto* whole = find<Integers>(name);
+  return whole == nullptr ? fallback : static_cast<double>(whole->front());
+}
+
+std::string Attributes::text(std::string_view name, std::string_view fallback) const {
+  const auto* value = find<std::string>(name);
+  return value == nullptr ? std::string(fallback) : *value;
+}
+
+}  // namespace outcrop

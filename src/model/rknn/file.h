@@ -1,0 +1,69 @@
+// What a .rknn file says, in one form for all containers. Every index and range has been checked.
+// The views point into the file's bytes.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/shape.h"
+#include "model/attributes.h"
+#include "model/model_file.h"
+#include "model/rknn/task.h"
+#include "rknn_generated.h"
+
+namespace outcrop::rknn {
+
+struct CompressedStream {
+  Bytes header;
+  Bytes bits;
+};
+
+struct FileTensor {
+  std::string name;
+  file::ElementType element_type{};
+  file::Layout layout{};
+  file::TensorKind kind{};
+  Shape shape;
+  Shape native_shape;
+  std::vector<float> scale;
+  std::vector<int32_t> zero_point;
+  int64_t size = 0;
+  Bytes data;
+  uint32_t compression = 0;
+  std::vector<CompressedStream> streams;
+};
+
+struct FileNode {
+  std::string op;
+  std::string name;
+  bool is_for_npu = false;
+  std::vector<int32_t> inputs;  // Indices of tensors. 0 stands for none.
+  std::vector<int32_t> outputs;
+  Attributes attributes;
+  Status attribute_problem = Status::ok();
+  std::vector<Task> tasks;
+};
+
+struct Normalization {
+  std::vector<float> mean;
+  std::vector<float> deviation;
+};
+
+struct File {
+  ModelInfo info;
+  std::vector<FileTensor> tensors;
+  std::vector<FileNode> nodes;
+  std::vector<int32_t> inputs;
+  std::vector<int32_t> outputs;
+  std::vector<Normalization> normalizations;
+  // By tensor name: the type that the API reports, where the file names one.
+  std::map<std::string, std::string> input_types;
+  std::map<std::string, std::string> output_types;
+  // By the index of a register word: the constant bytes whose address it holds.
+  std::map<int64_t, Bytes> constants_of_words;
+};
+
+}  // namespace outcrop::rknn

@@ -1,0 +1,262 @@
+#include "model/rknn/tables.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "base/environment.h"
+#include "model/rknn/documents.h"
+#include "model/rknn/flatbuffer_values.h"
+#include "model/rknn/options.h"
+
+namespace outcrop::rknn {
+namespace {
+
+constexpr int64_t kMostElements = std::numeric_limits<int32_t>::max();
+
+template <typename... Args>
+Status damaged(Status::Format<Args...> format, Args&&... args) {
+  return Status::invalid_model("the model is damaged: {}; copy or convert it again",
+                               fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <typename Root>
+Result<const Root*> verified_root(Bytes flatbuffer) {
+  if (flatbuffer.size() >= int64_t{FLATBUFFERS_MAX_BUFFER_SIZE} ||
+      reinterpret_cast<uintptr_t>(flatbuffer.data()) % alignof(uint32_t) != 0) {
+    return damaged("its FlatBuffer is too large or not aligned");
+  }
+  flatbuffers::Verifier verifier(flatbuffer.data(), flatbuffer.size());
+  if (!verifier.VerifyBuffer<Root>(file::ModelIdentifier())) {
+    return damaged("its FlatBuffer does not verify");
+  }
+  const Root* root = flatbuffers::GetRoot<Root>(flatbuffer.data());
+  if (tables_of(root->graphs()).empty()) {
+    return damaged("it has no graph");
+  }
+  return root;
+}
+
+// ---- What the tables of both containers have in common
+
+template <typename ModelTable>
+ModelInfo read_info(const ModelTable& model, const Container& container) {
+  ModelInfo info;
+  info.container_version = container.version;
+  info.toolkit = text_of(model.toolkit());
+  info.soc = text_of(model.soc());
+  info.npu_design = text_of(model.npu());
+  info.source_framework = text_of(model.source_framework());
+  info.custom_string = text_of(model.custom_string());
+  return info;
+}
+
+template <typename TensorTable>
+Result<FileTensor> read_tensor(const TensorTable& table) {
+  FileTensor tensor;
+  tensor.name = text_of(table.name());
+  tensor.element_type = table.element_type();
+  tensor.layout = table.layout();
+  tensor.kind = table.kind();
+  tensor.shape = list_of<int64_t>(table.shape());
+  tensor.native_shape = list_of<int64_t>(table.native_shape());
+  tensor.scale = list_of<float>(table.scale());
+  tensor.zero_point = list_of<int32_t>(table.zero_point());
+  tensor.size = table.size();
+  if (tensor.shape.size() > kMaxRank || !is_within(tensor.shape, kMostElements)) {
+    return damaged("tensor '{}' has the shape {}", tensor.name, to_string(tensor.shape));
+  }
+  return tensor;
+}
+
+Result<std::vector<int32_t>> read_indices(const flatbuffers::Vector<int32_t>* vector,
+                                          const File& file) {
+  std::vector<int32_t> indices = list_of<int32_t>(vector);
+  for (int32_t& index : indices) {
+    if (index < -1 || index >= static_cast<int64_t>(file.tensors.size()) || file.tensors.empty()) {
+      return damaged("it refers to tensor {} of {}", index, file.tensors.size());
+    }
+    index = std::max(index, 0);
+  }
+  return indices;
+}
+
+template <typename NodeTable>
+Result<FileNode> read_node(const NodeTable& table, const File& file) {
+  FileNode node;
+  node.op = text_of(table.op());
+  node.name = text_of(table.name());
+  node.is_for_npu = table.target() == file::Target::Npu;
+  ASSIGN_OR_RETURN(node.inputs, read_indices(table.inputs(), file));
+  ASSIGN_OR_RETURN(node.outputs, read_indices(table.outputs(), file));
+  const Status options = read_options(table.options_type(), table.options(), node.attributes);
+  const Status document = read_bson_attributes(bytes_of(table.attributes()), node.attributes);
+  node.attribute_problem = options.is_ok() ? document : options;
+  return node;
+}
+
+void read_relocations(const std::vector<const file::Relocation*>& relocations, File& file) {
+  constexpr int kHalfBits = 32;
+  std::map<std::string_view, Bytes> constants;
+  for (const FileTensor& tensor : file.tensors) {
+    if (!tensor.data.empty()) {
+      constants.emplace(tensor.name, tensor.data);
+    }
+  }
+  for (const file::Relocation* relocation : relocations) {
+    const auto constant = constants.find(text_of(relocation->tensor_name()));
+    if (constant == constants.end()) {
+      continue;
+    }
+    for (const uint64_t site : list_of<uint64_t>(relocation->sites())) {
+      const auto offset = static_cast<uint32_t>(site);
+      if (constant->second.holds(offset, 0)) {
+        file.constants_of_words.emplace(site >> kHalfBits, constant->second.from(offset));
+      }
+    }
+  }
+}
+
+// The tensors have been read.
+template <typename GraphTable>
+Status read_graph(const GraphTable& graph, File& file) {
+  for (const auto* table : tables_of(graph.nodes())) {
+    ASSIGN_OR_RETURN(FileNode node, read_node(*table, file));
+    file.nodes.push_back(std::move(node));
+  }
+  ASSIGN_OR_RETURN(file.inputs, read_indices(graph.inputs(), file));
+  ASSIGN_OR_RETURN(file.outputs, read_indices(graph.outputs(), file));
+  for (const file::Normalization* table : tables_of(graph.normalizations())) {
+    file.normalizations.push_back({list_of<float>(table->mean()), list_of<float>(table->std())});
+  }
+  read_relocations(tables_of(graph.relocations()), file);
+  return Status::ok();
+}
+
+Status attach_task_list(Bytes tasks, Bytes registers, File& file) {
+  for (int64_t number = 0; number < tasks.size() / kTaskRecordSize; ++number) {
+    const auto record = tasks.element<TaskRecord>(number);
+    // Only the low half is a position. The driver adds the buffer's address to it.
+    const int64_t position = static_cast<uint32_t>(record.byte_position);
+    const int64_t size = record.word_count * kRegisterWordSize;
+    if (record.node >= file.nodes.size() || !registers.holds(position, size)) {
+      return damaged("task {} lies outside its nodes or registers", number);
+    }
+    file.nodes[record.node].tasks.push_back(
+        {record.enable_mask, registers.part(position, size), false, position / kRegisterWordSize});
+  }
+  return Status::ok();
+}
+
+// ---- Containers 1 to 6
+
+Status read_streams(const file::Tensor& table, FileTensor& tensor) {
+  tensor.compression = table.compression();
+  const auto offsets = list_of<int64_t>(table.stream_offsets());
+  const auto header_sizes = list_of<int64_t>(table.stream_header_sizes());
+  const auto sizes = list_of<int64_t>(table.stream_sizes());
+  for (size_t i = 0; tensor.compression != 0 && i < offsets.size(); ++i) {
+    if (i >= header_sizes.size() || i >= sizes.size() ||
+        !tensor.data.holds(offsets[i], header_sizes[i] + sizes[i])) {
+      return damaged("stream {} of tensor '{}' lies outside its data", i, tensor.name);
+    }
+    tensor.streams.push_back({tensor.data.part(offsets[i], header_sizes[i]),
+                              tensor.data.part(offsets[i] + header_sizes[i], sizes[i])});
+  }
+  return Status::ok();
+}
+
+Status read_tensors(const file::Model& model, const file::Graph& graph, File& file) {
+  std::vector<const file::Blob*> blobs = tables_of(model.blobs());
+  if (blobs.empty()) {
+    blobs = tables_of(model.early_blobs());
+  }
+  for (const file::Tensor* table : tables_of(graph.tensors())) {
+    ASSIGN_OR_RETURN(FileTensor tensor, read_tensor(*table));
+    if (table->blob() >= blobs.size()) {
+      return damaged("tensor '{}' is in blob {} of {}", tensor.name, table->blob(), blobs.size());
+    }
+    tensor.data = bytes_of(blobs[table->blob()]->bytes());
+    RETURN_IF_ERROR(read_streams(*table, tensor));
+    file.tensors.push_back(std::move(tensor));
+  }
+  return Status::ok();
+}
+
+Status attach_inline_tasks(const file::Node& table, const File& file, FileNode& node) {
+  for (const file::InlineTask* task : tables_of(table.tasks())) {
+    if (std::max(task->registers_tensor(), task->lookup_table_tensor()) >= file.tensors.size()) {
+      return damaged("a task of node '{}' refers to a missing tensor", node.name);
+    }
+    if (task->lookup_table_tensor() != 0) {
+      node.tasks.push_back({npu_block::kPipeline | npu_block::kPipelineReader,
+                            file.tensors[task->lookup_table_tensor()].data, true});
+    }
+    node.tasks.push_back({task->enable_mask(), file.tensors[task->registers_tensor()].data, true});
+  }
+  return Status::ok();
+}
+
+Bytes data_of_kind(const File& file, file::TensorKind kind) {
+  const auto tensor = std::find_if(file.tensors.begin(), file.tensors.end(),
+                                   [&](const FileTensor& each) { return each.kind == kind; });
+  return tensor == file.tensors.end() ? Bytes() : tensor->data;
+}
+
+Result<File> read_full(const Container& container) {
+  ASSIGN_OR_RETURN(const file::Model* model, verified_root<file::Model>(container.flatbuffer));
+  File file;
+  file.info = read_info(*model, container);
+  file.info.is_dynamic = text_of(model->shape_mode()) == "dynamic_shape";
+  const std::string batch_text = text_of(model->batch_size());
+  const int batch_size = batch_text.empty() ? 1 : parse_integer(batch_text).value_or(-1);
+  if (batch_size < 0) {
+    return damaged("its batch size is '{}'", batch_text);
+  }
+  file.info.batch_size = std::max(batch_size, 1);
+  ASSIGN_OR_RETURN(file.input_types, read_port_types(text_of(model->input_formats())));
+  ASSIGN_OR_RETURN(file.output_types, read_port_types(text_of(model->output_formats())));
+
+  const file::Graph& graph = *model->graphs()->Get(0);
+  RETURN_IF_ERROR(read_tensors(*model, graph, file));
+  RETURN_IF_ERROR(read_graph(graph, file));
+  const std::vector<const file::Node*> nodes = tables_of(graph.nodes());
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    RETURN_IF_ERROR(attach_inline_tasks(*nodes[i], file, file.nodes[i]));
+  }
+  RETURN_IF_ERROR(attach_task_list(data_of_kind(file, file::TensorKind::Tasks),
+                                   data_of_kind(file, file::TensorKind::Registers), file));
+  return file;
+}
+
+// ---- The compact container
+
+Result<File> read_compact(const Container& container) {
+  ASSIGN_OR_RETURN(const file::CompactModel* model,
+                   verified_root<file::CompactModel>(container.flatbuffer));
+  File file;
+  file.info = read_info(*model, container);
+  const file::CompactGraph& graph = *model->graphs()->Get(0);
+  for (const file::CompactTensor* table : tables_of(graph.tensors())) {
+    ASSIGN_OR_RETURN(FileTensor tensor, read_tensor(*table));
+    if (tensor.kind == file::TensorKind::Weight || tensor.kind == file::TensorKind::Constant ||
+        tensor.kind == file::TensorKind::HelperWeight) {
+      if (!container.weights.holds(table->offset(), tensor.size)) {
+        return damaged("tensor '{}' lies outside the weights", tensor.name);
+      }
+      tensor.data = container.weights.part(table->offset(), tensor.size);
+    }
+    file.tensors.push_back(std::move(tensor));
+  }
+  RETURN_IF_ERROR(read_graph(graph, file));
+  RETURN_IF_ERROR(attach_task_list(container.tasks, container.registers, file));
+  return file;
+}
+
+}  // namespace
+
+Result<File> read_tables(const Container& container) {
+  return container.is_compact ? read_compact(container) : read_full(container);
+}
+
+}  // namespace outcrop::rknn

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/status.h"
+#include "model/rknn/container.h"
+#include "model/rknn/file.h"
+
+namespace outcrop::rknn {
+
+// Verifies the container's FlatBuffer, and reads the model and its first graph from it.
+Result<File> read_tables(const Container& container);
+
+}  // namespace outcrop::rknn

@@ -1,0 +1,72 @@
+// NPU tasks: lists of register writes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/arithmetic.h"
+#include "base/bytes.h"
+#include "base/status.h"
+#include "soc/npu_design.h"
+
+namespace outcrop::rknn {
+
+// One entry of a task list, as the kernel driver takes it.
+struct TaskRecord {
+  uint32_t flags;
+  uint32_t node;
+  uint32_t enable_mask;
+  uint32_t interrupt_mask;
+  uint32_t interrupt_clear;
+  uint32_t interrupt_status;
+  uint32_t word_count;
+  uint32_t word_offset;
+  uint64_t byte_position;
+};
+inline constexpr int64_t kTaskRecordSize = kSizeOf<TaskRecord>;
+inline constexpr int64_t kRegisterWordSize = kSizeOf<uint64_t>;
+
+struct RegisterWrite {
+  uint16_t address;
+  uint32_t value;
+};
+
+struct Task {
+  uint32_t enable_mask = 0;
+  Bytes words;
+  // Containers 1 to 4 keep each task in a tensor of its own, with the fields of a word higher up.
+  bool is_inline = false;
+  // Of the first word among the graph's, as relocations count them.
+  int64_t first_word = 0;
+
+  bool starts(uint32_t blocks) const { return (enable_mask & blocks) == blocks; }
+  int64_t write_count() const { return words.size() / kRegisterWordSize; }
+  RegisterWrite write(int64_t index) const;
+  std::optional<int64_t> last_write_to(uint16_t address) const;
+};
+
+inline uint32_t field_of(uint32_t value, RegisterField field) {
+  return static_cast<uint32_t>((value >> field.low) & ((uint64_t{1} << field.width()) - 1));
+}
+
+// Reads fields of one task. A field that the task does not write reads as 0 and makes status() an
+// error, so that a caller can read many and check once.
+class TaskRegisters {
+ public:
+  explicit TaskRegisters(const Task& task) : task_(task) {}
+
+  const Task& task() const { return task_; }
+  bool has(RegisterField field) const { return task_.last_write_to(field.address).has_value(); }
+  uint32_t get(RegisterField field);
+  int32_t get_signed(RegisterField field);
+  // For a register whose absence means 0.
+  uint32_t get_or_zero(RegisterField field) { return has(field) ? get(field) : 0; }
+
+  Status status() const;
+
+ private:
+  Task task_;
+  std::optional<uint16_t> missing_;
+};
+
+}  // namespace outcrop::rknn

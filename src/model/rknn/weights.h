@@ -1,0 +1,25 @@
+// Convolution weights, out of the NPU's tiles.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/status.h"
+#include "model/rknn/file.h"
+
+namespace outcrop::rknn {
+
+// What the weight tensor does not say about itself.
+struct WeightForm {
+  int64_t outputs = 0;
+  int64_t inputs = 0;  // 1 if depthwise.
+  bool is_depthwise = false;
+  bool is_float = false;
+  bool has_packed_rows = false;
+  int zero_term_run = 0;  // See NpuRegisters::depthwise_run.
+};
+
+// [output channel][row][column][input channel]. `tensor` has a 4-D shape.
+Result<std::vector<float>> untile_weights(const FileTensor& tensor, const WeightForm& form);
+
+}  // namespace outcrop::rknn

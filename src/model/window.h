@@ -1,0 +1,35 @@
+// The sliding window of a convolution or a pooling.
+#pragma once
+
+#include <cstdint>
+
+#include "base/shape.h"
+#include "base/status.h"
+#include "model/attributes.h"
+
+namespace outcrop {
+
+struct WindowAxis {
+  int64_t kernel = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t pad = 0;  // In front. The output's size decides the padding behind.
+
+  // Input positions from the first tap to the last.
+  int64_t extent() const { return (kernel - 1) * dilation + 1; }
+  // The padded input positions that `outputs` outputs read.
+  int64_t span(int64_t outputs) const { return (outputs - 1) * stride + extent(); }
+};
+
+struct Window {
+  WindowAxis rows;
+  WindowAxis columns;
+};
+
+// From ONNX's strides, dilations and pads.
+Result<Window> window_from_attributes(const Attributes& attributes, const Shape& kernel);
+
+// Whether sliding over the image `input` can give the image `output`.
+Status check_window(const Window& window, const Shape& input, const Shape& output);
+
+}  // namespace outcrop

@@ -1,0 +1,40 @@
+// Where a caller's buffer keeps each element of an image.
+#pragma once
+
+#include <cstdint>
+#include <tuple>
+
+#include "base/shape.h"
+
+namespace outcrop {
+
+// Element (n, c, h, w) is at
+//   n * sample + c / block_channels * block + h * row + w * column + c % block_channels.
+// That covers NCHW, NHWC and NC1HWC2, with any padding. All numbers count elements.
+struct Arrangement {
+  int64_t block_channels = 1;
+  int64_t sample = 0;
+  int64_t block = 0;
+  int64_t row = 0;
+  int64_t column = 0;
+
+  static Arrangement nchw(const Shape& image);
+  // `padded` is the image with its channels, rows and columns as the buffer has room for them.
+  static Arrangement nhwc(const Shape& padded);
+  // Each block of `block_channels` has room for `surface` pixels.
+  static Arrangement nc1hwc2(const Shape& image, int64_t blocks, int64_t surface,
+                             int64_t block_channels);
+
+  // The elements that a buffer needs, with all padding.
+  int64_t count(const Shape& image) const { return image[kBatchAxis] * sample; }
+
+  // Whether every element is where dense NHWC has it.
+  bool is_dense_nhwc(const Shape& image) const;
+
+  bool operator==(const Arrangement& other) const {
+    return std::tie(block_channels, sample, block, row, column) ==
+           std::tie(other.block_channels, other.sample, other.block, other.row, other.column);
+  }
+};
+
+}  // namespace outcrop

@@ -1,0 +1,70 @@
+#include "core/endpoint.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/arithmetic.h"
+
+namespace outcrop {
+
+Endpoint::Endpoint(const Graph& graph, Direction direction, uint32_t index, int64_t batch_size,
+                   const SocInfo& soc)
+    : direction_(direction),
+      index_(index),
+      port_(&(is_input() ? graph.inputs : graph.outputs)[index]),
+      tensor_(&graph.tensors[port_->tensor]),
+      soc_(&soc),
+      batch_size_(batch_size),
+      shape_(tensor_->shape) {
+  if (shape_.empty() && batch_size > 1) {
+    shape_ = {1};
+  }
+  if (!shape_.empty()) {
+    shape_[kBatchAxis] *= batch_size;
+  }
+  image_ = is_image(shape_) ? shape_ : Shape{1, 1, 1, count()};
+}
+
+int64_t Endpoint::atom() const {
+  return std::max<int64_t>(soc_->atom_bytes / size_of(tensor_->type()), 1);
+}
+
+bool Endpoint::is_blocked() const {
+  const Shape& native = tensor_->native.shape;
+  return native.size() == kBlockedRank && is_within(native, std::numeric_limits<int32_t>::max()) &&
+         native[kBlocksAxis] * native[kBlockChannelsAxis] >= shape_[kChannelAxis];
+}
+
+rknn_tensor_format Endpoint::native_format() const {
+  if (!is_image(shape_)) {
+    return RKNN_TENSOR_UNDEFINED;
+  }
+  if (!is_blocked()) {
+    return tensor_->native.is_channels_last ? RKNN_TENSOR_NHWC : RKNN_TENSOR_NCHW;
+  }
+  // The NPU reads grey, RGB and RGBA pictures as they are.
+  const int64_t channels = shape_[kChannelAxis];
+  const bool is_picture = is_input() && (channels == 1 || channels == 3 || channels == 4);
+  return is_picture ? RKNN_TENSOR_NHWC : RKNN_TENSOR_NC1HWC2;
+}
+
+Arrangement Endpoint::native_arrangement() const {
+  Shape padded = image();
+  const Shape& native = tensor_->native.shape;
+  switch (native_format()) {
+    case RKNN_TENSOR_NHWC:
+      padded[kColumnAxis] = round_up(padded[kColumnAxis], is_blocked() ? atom() : 1);
+      return Arrangement::nhwc(padded);
+    case RKNN_TENSOR_NC1HWC2:
+      return Arrangement::nc1hwc2(padded, native[kBlocksAxis],
+                                  padded_surface(padded[kRowAxis] * padded[kColumnAxis]),
+                                  native[kBlockChannelsAxis]);
+    default: return Arrangement::nchw(padded);
+  }
+}
+
+std::string Endpoint::describe() const {
+  return fmt::format("{} {} ('{}')", is_input() ? "input" : "output", index_, tensor_->name);
+}
+
+}  // namespace outcrop

@@ -1,0 +1,107 @@
+#include "core/general_flow.h"
+
+#include <algorithm>
+
+#include "core/caller_format.h"
+
+namespace outcrop {
+namespace {
+
+// Checks every entry, and then calls act(entry, endpoint, format) for each.
+template <typename Entry, typename Act>
+Status for_each_entry(Entry* entries, uint32_t count, const std::vector<Endpoint>& endpoints,
+                      std::string_view kind, Act act) {
+  if (count > endpoints.size()) {
+    return Status::invalid_argument("{} {}s were passed, but the model has {}", count, kind,
+                                    endpoints.size());
+  }
+  if (entries == nullptr && count > 0) {
+    return Status::invalid_argument("the array of {}s is NULL", kind);
+  }
+  // The vendor's own examples zero the array and set no index.
+  const bool is_by_position =
+      std::all_of(entries, entries + count, [](const Entry& entry) { return entry.index == 0; });
+  for (const bool is_checked : {false, true}) {
+    for (uint32_t position = 0; position < count; ++position) {
+      const uint32_t index = is_by_position ? position : entries[position].index;
+      if (index >= endpoints.size()) {
+        return Status::invalid_argument("entry {} has the index {}, but the model has {} {}s",
+                                        position, index, endpoints.size(), kind);
+      }
+      ASSIGN_OR_RETURN(const DataFormat format, format_of(endpoints[index], entries[position]));
+      if (is_checked) {
+        act(entries[position], endpoints[index], format);
+      }
+    }
+  }
+  return Status::ok();
+}
+
+}  // namespace
+
+GeneralFlow::GeneralFlow(const Model& model, const Executor& executor)
+    : model_(model),
+      executor_(executor),
+      input_conversions_(model.inputs().size()),
+      output_conversions_(model.outputs().size()) {}
+
+const Conversion& GeneralFlow::conversion(const Endpoint& endpoint, const DataFormat& format) {
+  std::optional<Conversion>& kept =
+      (endpoint.is_input() ? input_conversions_ : output_conversions_)[endpoint.index()];
+  if (!kept || !(kept->format() == format)) {
+    kept.emplace(endpoint, format, model_.cpu());
+  }
+  return *kept;
+}
+
+Status GeneralFlow::set_inputs(const rknn_input* inputs, uint32_t count) {
+  const auto set = [&](const rknn_input& input, const Endpoint& endpoint,
+                       const DataFormat& format) {
+    conversion(endpoint, format)
+        .run(static_cast<const uint8_t*>(input.buf), executor_.data_of(endpoint));
+  };
+  return for_each_entry(inputs, count, model_.inputs(), "input", set);
+}
+
+Status GeneralFlow::get_outputs(rknn_output* outputs, uint32_t count) {
+  RETURN_IF_ERROR(model_.runnable());
+  const auto get = [&](rknn_output& output, const Endpoint& endpoint, const DataFormat& format) {
+    const Conversion& to_caller = conversion(endpoint, format);
+    output.index = endpoint.index();
+    if (output.is_prealloc == 0) {
+      output.size = static_cast<uint32_t>(byte_size(endpoint, format));
+      output.buf = lend(output.size);
+    }
+    to_caller.run(executor_.data_of(endpoint), static_cast<uint8_t*>(output.buf));
+  };
+  return for_each_entry(outputs, count, model_.outputs(), "output", get);
+}
+
+uint8_t* GeneralFlow::lend(int64_t size) {
+  auto loan = std::find_if(loans_.begin(), loans_.end(), [&](const Loan& each) {
+    return !each.is_lent && each.buffer.size() == size;
+  });
+  if (loan == loans_.end()) {
+    loan = loans_.insert(loan, {AlignedBuffer(size)});
+  }
+  loan->is_lent = true;
+  return loan->buffer.data();
+}
+
+Status GeneralFlow::release_outputs(rknn_output* outputs, uint32_t count) {
+  if (outputs == nullptr && count > 0) {
+    return Status::invalid_argument("the array of outputs is NULL");
+  }
+  for (uint32_t position = 0; position < count; ++position) {
+    rknn_output& output = outputs[position];
+    for (Loan& loan : loans_) {
+      if (output.is_prealloc == 0 && loan.buffer.data() == output.buf) {
+        loan.is_lent = false;
+        output.buf = nullptr;
+      }
+    }
+  }
+  return Status::ok();
+}
+
+}  // namespace outcrop

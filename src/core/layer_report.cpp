@@ -1,0 +1,132 @@
+#include "core/layer_report.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "base/text.h"
+
+namespace outcrop {
+namespace {
+
+using Row = std::vector<std::string>;
+
+constexpr const char* kEmpty = "\\";
+constexpr int64_t kBytesPerKiB = 1024;
+
+// Spaces separate the columns, so a cell holds none.
+std::string cell(std::string_view text) {
+  std::string safe = printable(text);
+  std::replace(safe.begin(), safe.end(), ' ', '_');
+  return safe.empty() ? kEmpty : safe;
+}
+
+std::string format_table(std::string_view title, const std::vector<Row>& rows) {
+  constexpr size_t kRuleWidth = 120;
+  std::vector<size_t> widths(rows.front().size());
+  for (const Row& row : rows) {
+    for (size_t column = 0; column + 1 < row.size(); ++column) {
+      widths[column] = std::max(widths[column], row[column].size() + 2);
+    }
+  }
+  const std::string rule = std::string(kRuleWidth, '-') + '\n';
+  std::string text = fmt::format("{}{:^{}}\n{}", rule, title, kRuleWidth, rule);
+  for (const Row& row : rows) {
+    for (size_t column = 0; column < row.size(); ++column) {
+      text += row[column];
+      text.append(widths[column] - std::min(widths[column], row[column].size()), ' ');
+    }
+    text += &row == &rows.front() ? '\n' + rule : "\n";
+  }
+  return text + rule;
+}
+
+int64_t microseconds(std::chrono::nanoseconds time) {
+  return std::chrono::round<std::chrono::microseconds>(time).count();
+}
+
+// Adds the tensors' sizes to `bytes`.
+std::string shapes_cell(const Graph& graph, const std::vector<TensorId>& ids, int64_t& bytes) {
+  std::vector<std::string> shapes;
+  for (const TensorId id : ids) {
+    if (id != kNoTensor) {
+      shapes.push_back(fmt::format("({})", fmt::join(graph.tensors[id].shape, ",")));
+      bytes += graph.tensors[id].byte_size();
+    }
+  }
+  return cell(fmt::format("{}", fmt::join(shapes, ",")));
+}
+
+std::string type_cell(const Graph& graph, const Node& node) {
+  if (node.outputs.empty() || node.outputs[0] == kNoTensor) {
+    return kEmpty;
+  }
+  std::string name(name_of(graph.tensors[node.outputs[0]].type()));
+  std::transform(name.begin(), name.end(), name.begin(), ::toupper);
+  return name;
+}
+
+std::string layer_table(const Graph& graph, const NodeTimes& times) {
+  std::vector<Row> rows = {{"ID", "OpType", "DataType", "Target", "InputShape", "OutputShape",
+                            "Cycles(DDR/NPU/Total)", "Time(us)", "MacUsage(%)", "WorkLoad(0/1/2)",
+                            "RW(KB)", "FullName"}};
+  int64_t total_time = 0;
+  int64_t total_bytes = 0;
+  for (size_t number = 0; number < graph.nodes.size(); ++number) {
+    const Node& node = graph.nodes[number];
+    int64_t bytes = 0;
+    const std::string inputs = shapes_cell(graph, node.inputs, bytes);
+    const std::string outputs = shapes_cell(graph, node.outputs, bytes);
+    rows.push_back({fmt::to_string(number + 1), cell(node.source_op), type_cell(graph, node), "CPU",
+                    inputs, outputs, "0/0/0", fmt::to_string(microseconds(times[number])), kEmpty,
+                    kEmpty, fmt::to_string(bytes / kBytesPerKiB), cell(node.name)});
+    total_time += microseconds(times[number]);
+    total_bytes += bytes;
+  }
+  return format_table("Network Layer Information Table", rows) +
+         fmt::format(
+             "Total Operator Elapsed Per Frame Time(us): {}\n"
+             "Total Memory Read/Write Per Frame Size(KB): {}\n",
+             total_time, total_bytes / kBytesPerKiB);
+}
+
+std::string ranking_table(const Graph& graph, const NodeTimes& times) {
+  struct Sum {
+    std::string op;
+    int64_t calls = 0;
+    int64_t time = 0;
+  };
+  std::vector<Sum> sums;
+  Sum total = {"Total"};
+  for (size_t number = 0; number < graph.nodes.size(); ++number) {
+    const std::string op = cell(graph.nodes[number].source_op);
+    auto sum = std::find_if(sums.begin(), sums.end(), [&](const Sum& s) { return s.op == op; });
+    for (Sum* each : {&total, sum == sums.end() ? &sums.emplace_back(Sum{op}) : &*sum}) {
+      ++each->calls;
+      each->time += microseconds(times[number]);
+    }
+  }
+  std::stable_sort(sums.begin(), sums.end(),
+                   [](const Sum& left, const Sum& right) { return left.time > right.time; });
+  sums.push_back(total);
+
+  std::vector<Row> rows = {{"OpType", "CallNumber", "CPUTime(us)", "GPUTime(us)", "NPUTime(us)",
+                            "TotalTime(us)", "TimeRatio(%)"}};
+  for (const Sum& sum : sums) {
+    const double percent =
+        100 * static_cast<double>(sum.time) / static_cast<double>(std::max<int64_t>(total.time, 1));
+    const std::string time = fmt::to_string(sum.time);
+    rows.push_back(
+        {sum.op, fmt::to_string(sum.calls), time, "0", "0", time, fmt::format("{:.2f}%", percent)});
+  }
+  return format_table("Operator Time Consuming Ranking Table", rows);
+}
+
+}  // namespace
+
+std::string layer_report(const Graph& graph, const NodeTimes& times) {
+  return layer_table(graph, times) + '\n' + ranking_table(graph, times);
+}
+
+}  // namespace outcrop

@@ -1,0 +1,42 @@
+// A convolution with its weights decoded, as both of its implementations take it.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/activation.h"
+#include "model/graph.h"
+
+namespace outcrop::emulator {
+
+struct ImageSize {
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t channels = 0;
+
+  static ImageSize of(const Shape& shape) {
+    return {shape[kRowAxis], shape[kColumnAxis], shape[kChannelAxis]};
+  }
+  int64_t count() const { return rows * columns * channels; }
+};
+
+// Its sums are of (stored input - zero point) * weight, so padding adds nothing.
+struct ConvolutionLayer {
+  int64_t batch = 1;
+  ImageSize input;
+  ImageSize output;
+  Encoding input_encoding;
+  Window window;
+  bool is_depthwise = false;
+  bool is_transposed = false;
+  std::vector<float> weights;  // [output channel][row][column][input channel]
+  ChannelFunction function;    // From a sum to a real value.
+
+  // The input channels that one output channel reads.
+  int64_t depth() const { return is_depthwise ? 1 : input.channels; }
+  int64_t kernel_size() const { return window.rows.kernel * window.columns.kernel * depth(); }
+};
+
+Result<ConvolutionLayer> decode_layer(const Node& node, const Tensor& input, const Tensor& output);
+
+}  // namespace outcrop::emulator

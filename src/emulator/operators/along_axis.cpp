@@ -1,0 +1,90 @@
+#include "emulator/operators/along_axis.h"
+
+#include <Eigen/Core>
+
+#include <algorithm>
+
+#include "base/arithmetic.h"
+#include "kernels/strided_copy.h"
+
+namespace outcrop::emulator {
+namespace {
+
+Value resized(Planner& planner, const Value& source, size_t axis, size_t size) {
+  Shape shape = source.shape;
+  shape[axis] = static_cast<int64_t>(size);
+  return planner.temporary(shape, source.encoding, source.layout);
+}
+
+// Calls function(outer, index) for each slice of a result, in parallel.
+template <typename Function>
+void for_each_slice(const Frame& frame, AxisSplit result, const Function& function) {
+  constexpr int64_t kTaskElements = int64_t{32} * 1024;
+  const int64_t slices = result.outer * result.size;
+  const int64_t task_slices = divide_up(kTaskElements, result.inner);
+  frame.threads.run(divide_up(slices, task_slices), [&](int64_t task, int /*thread*/) {
+    const int64_t first = task * task_slices;
+    int64_t outer = first / result.size;
+    int64_t index = first % result.size;
+    for (int64_t left = std::min(task_slices, slices - first); left > 0; --left) {
+      function(outer, index);
+      if (++index == result.size) {
+        index = 0;
+        ++outer;
+      }
+    }
+  });
+}
+
+}  // namespace
+
+Value take_slices(Planner& planner, const Value& source, size_t axis, std::vector<int64_t> indices,
+                  double fill) {
+  Value result = resized(planner, source, axis, indices.size());
+  const AxisSplit from = AxisSplit::of(source, axis);
+  const AxisSplit to = AxisSplit::of(result, axis);
+  const int64_t slice_bytes = from.inner * size_of(source.type());
+  std::vector<uint8_t> filled;
+  if (std::find(indices.begin(), indices.end(), kFillIndex) != indices.end()) {
+    filled.resize(slice_bytes);
+    for (int64_t i = 0; i < from.inner; ++i) {
+      store_element(source.type(), filled.data(), i,
+                    fill / source.encoding.scale + source.encoding.zero_point);
+    }
+  }
+  planner.emit({source, result}, [=, indices = std::move(indices)](const Frame& frame) {
+    const uint8_t* input = frame.at(source.buffer);
+    uint8_t* output = frame.at(result.buffer);
+    for_each_slice(frame, to, [&](int64_t outer, int64_t index) {
+      const uint8_t* slice = indices[index] == kFillIndex
+                                 ? filled.data()
+                                 : input + (outer * from.size + indices[index]) * slice_bytes;
+      kernels::copy_small(output + (outer * to.size + index) * slice_bytes, slice, slice_bytes);
+    });
+  });
+  return result;
+}
+
+Value interpolate_slices(Planner& planner, const Value& source, size_t axis,
+                         std::vector<double> positions) {
+  Value result = resized(planner, source, axis, positions.size());
+  const AxisSplit from = AxisSplit::of(source, axis);
+  const AxisSplit to = AxisSplit::of(result, axis);
+  planner.emit({source, result}, [=, positions = std::move(positions)](const Frame& frame) {
+    const auto slice = [&](const Value& value, int64_t number) {
+      return Eigen::Map<Eigen::ArrayXf>(frame.at<float>(value.buffer) + number * from.inner,
+                                        static_cast<Eigen::Index>(from.inner));
+    };
+    for_each_slice(frame, to, [&](int64_t outer, int64_t index) {
+      const auto before = static_cast<int64_t>(positions[index]);
+      const int64_t after = std::min(before + 1, from.size - 1);
+      const auto weight = static_cast<float>(positions[index] - static_cast<double>(before));
+      slice(result, outer * to.size + index) =
+          slice(source, outer * from.size + before) * (1 - weight) +
+          slice(source, outer * from.size + after) * weight;
+    });
+  });
+  return result;
+}
+
+}  // namespace outcrop::emulator

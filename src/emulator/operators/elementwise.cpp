@@ -1,0 +1,101 @@
+#include "emulator/operators/elementwise.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "base/arithmetic.h"
+
+namespace outcrop::emulator {
+namespace {
+
+using kernels::ChannelTransform;
+using kernels::kByteValues;
+
+constexpr int64_t kChunk = 2048;
+constexpr int64_t kTaskElements = 8 * kChunk;
+
+// Stored elements in, stored elements out.
+class ChunkedFunction {
+ public:
+  ChunkedFunction(const Operation& operation, Encoding x, Encoding y, ElementwiseFunction function)
+      : function_(std::move(function)),
+        read_x_(ChannelTransform::between(*operation.planner().cpu().kernels, x, kRealValues)),
+        read_y_(ChannelTransform::between(*operation.planner().cpu().kernels, y, kRealValues)),
+        write_(*operation.planner().cpu().kernels, DataType::kFloat32, operation.bounding(),
+               operation.output().encoding),
+        x_size_(size_of(x.type)),
+        y_size_(size_of(y.type)),
+        result_size_(size_of(operation.output().type())) {}
+
+  // `y` may be null.
+  void run(const uint8_t* x, const uint8_t* y, uint8_t* result, int64_t first, int64_t end) const {
+    alignas(kCacheLine) std::array<float, kChunk> x_reals;
+    alignas(kCacheLine) std::array<float, kChunk> y_reals;
+    for (; first < end; first += kChunk) {
+      const auto count = static_cast<Eigen::Index>(std::min(kChunk, end - first));
+      read_x_.run(x + first * x_size_, nullptr, x_reals.data(), count);
+      if (y != nullptr) {
+        read_y_.run(y + first * y_size_, nullptr, y_reals.data(), count);
+      }
+      Reals values(x_reals.data(), count);
+      function_(values, Reals(y_reals.data(), count));
+      write_.run(x_reals.data(), nullptr, result + first * result_size_, count);
+    }
+  }
+
+ private:
+  ElementwiseFunction function_;
+  ChannelTransform read_x_;
+  ChannelTransform read_y_;
+  ChannelTransform write_;
+  int64_t x_size_;
+  int64_t y_size_;
+  int64_t result_size_;
+};
+
+// Calls function(first, end) for parts of `count` elements, in parallel.
+template <typename Function>
+void for_each_part(const Frame& frame, int64_t count, const Function& function) {
+  frame.threads.run(divide_up(count, kTaskElements), [&](int64_t task, int /*thread*/) {
+    function(task * kTaskElements, std::min((task + 1) * kTaskElements, count));
+  });
+}
+
+// int8 has so few values that any function of one is a table.
+void emit_table(Planner& planner, const ChunkedFunction& function, const Value& x,
+                const Value& result) {
+  std::array<uint8_t, kByteValues> table{};
+  std::iota(table.begin(), table.end(), uint8_t{0});
+  function.run(table.data(), nullptr, table.data(), 0, kByteValues);
+  planner.emit({x, result},
+               [table, look_up = planner.cpu().kernels->look_up, x, result](const Frame& frame) {
+                 for_each_part(frame, x.count(), [&](int64_t first, int64_t end) {
+                   look_up(table.data(), frame.at(x.buffer) + first,
+                           frame.at(result.buffer) + first, end - first);
+                 });
+               });
+}
+
+}  // namespace
+
+void plan_elementwise(const Operation& operation, const Value& x, const std::optional<Value>& y,
+                      ElementwiseFunction function) {
+  Planner& planner = operation.planner();
+  const Value result = planner.temporary(x.shape, operation.output().encoding, x.layout);
+  ChunkedFunction chunked(operation, x.encoding, y.value_or(x).encoding, std::move(function));
+  if (operation.is_tuned() && !y && x.type() == DataType::kInt8 && result.type() == x.type()) {
+    emit_table(planner, chunked, x, result);
+  } else {
+    planner.emit({x, y.value_or(x), result},
+                 [chunked = std::move(chunked), x, y, result](const Frame& frame) {
+                   for_each_part(frame, x.count(), [&](int64_t first, int64_t end) {
+                     chunked.run(frame.at(x.buffer), y ? frame.at(y->buffer) : nullptr,
+                                 frame.at(result.buffer), first, end);
+                   });
+                 });
+  }
+  operation.define(result);
+}
+
+}  // namespace outcrop::emulator

@@ -1,0 +1,62 @@
+// What the emulator runs: a list of steps on numbered buffers.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "base/aligned_buffer.h"
+#include "core/backend.h"
+#include "kernels/cpu.h"
+
+namespace outcrop::emulator {
+
+using BufferId = int;
+
+// Where a plan's buffers lie in one run.
+struct Frame {
+  uint8_t* const* buffers;
+  uint8_t* scratch;
+  int64_t scratch_size;  // Of each thread.
+  ThreadPool& threads;
+
+  template <typename T = uint8_t>
+  T* at(BufferId buffer) const {
+    return reinterpret_cast<T*>(buffers[buffer]);
+  }
+  uint8_t* scratch_of(int thread) const { return scratch + thread * scratch_size; }
+};
+
+class Step {
+ public:
+  virtual ~Step() = default;
+  // Cannot fail and allocates nothing. Many contexts may run it at once.
+  virtual void run(const Frame& frame) const = 0;
+};
+
+struct Plan final : Segment {
+  // A constant, a tensor on the segment's border, or else a place in the arena.
+  struct Buffer {
+    AlignedBuffer constant;
+    TensorId border_tensor = kNoTensor;
+    int64_t arena_offset = 0;
+
+    bool is_constant() const { return constant.data() != nullptr; }
+    bool is_in_arena() const { return !is_constant() && border_tensor == kNoTensor; }
+  };
+
+  struct NodeStep {
+    size_t node;
+    std::unique_ptr<Step> step;
+  };
+
+  Cpu cpu;
+  std::vector<Buffer> buffers;
+  std::vector<NodeStep> steps;
+  int64_t arena_size = 0;
+  int64_t scratch_size = 0;
+
+  Result<std::unique_ptr<SegmentInstance>> instantiate() const override;
+};
+
+}  // namespace outcrop::emulator

@@ -30,6 +30,18 @@ target_compile_definitions(headers::eigen INTERFACE EIGEN_MPL2_ONLY)
 if(OUTCROP_BUILD_TOOLS OR OUTCROP_BUILD_TESTS)
   outcrop_header_library(cli11 HEADER CLI/CLI.hpp LINK CLI PACKAGE libcli11-dev)
   outcrop_header_library(stb HEADER stb/stb_image.h LINK stb PACKAGE libstb-dev)
+
+  # Pictures, for the command and the examples. The runtime has no use for them.
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/stb.c CONTENT [[
+#include <stb/stb_image.h>
+#include <stb/stb_image_resize.h>
+#include <stb/stb_image_write.h>
+]])
+  add_library(stb STATIC ${PROJECT_BINARY_DIR}/generated/stb.c)
+  target_compile_definitions(stb PRIVATE STBI_ONLY_JPEG STBI_ONLY_PNG
+    STB_IMAGE_IMPLEMENTATION STB_IMAGE_RESIZE_IMPLEMENTATION STB_IMAGE_WRITE_IMPLEMENTATION)
+  target_compile_options(stb PRIVATE -w -O1 -fno-sanitize=undefined)
+  target_link_libraries(stb PUBLIC headers::stb m)
 endif()
 if(OUTCROP_BUILD_TESTS)
   outcrop_header_library(catch2 HEADER catch2/catch.hpp LINK catch2 PACKAGE catch2)

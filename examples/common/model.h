@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/picture.h"
+#include "rknn_api.h"
+
+namespace example {
+
+// Throws unless `code`, the result of the call `function`, is RKNN_SUCC.
+void check(int code, const char* function);
+
+// The owner of an rknn_context.
+class Context {
+ public:
+  explicit Context(std::string model_path, uint32_t flags = 0);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() { rknn_destroy(handle_); }
+
+  rknn_context handle() const { return handle_; }
+  rknn_input_output_num counts() const;
+  rknn_tensor_attr attr(rknn_query_cmd query, uint32_t index) const;
+
+ private:
+  rknn_context handle_ = 0;
+};
+
+// An empty picture of the size that an input takes.
+Picture picture_for(const rknn_tensor_attr& input, uint8_t fill = 0);
+
+struct Output {
+  rknn_tensor_attr attr;
+  std::vector<float> values;  // NCHW if 4-D.
+};
+
+// One inference in the general flow, for a model whose one input takes `picture`.
+std::vector<Output> infer(const Context& context, Picture& picture);
+
+}  // namespace example

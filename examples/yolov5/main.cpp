@@ -1,0 +1,88 @@
+// Finds objects in a picture with YOLOv5, prints them, and saves the picture with their boxes.
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+
+#include "common/labels.h"
+#include "common/model.h"
+#include "yolov5/detections.h"
+#include "yolov5/draw.h"
+
+namespace example {
+namespace {
+
+// The border that YOLOv5 was trained with.
+constexpr uint8_t kGrey = 114;
+
+// A picture's place in the model's input, where it keeps its proportions.
+struct Letterbox {
+  float scale;
+  int width;
+  int height;
+  int left;
+  int top;
+
+  Letterbox(const Picture& picture, const Picture& input)
+      : scale(std::min(static_cast<float>(input.width) / static_cast<float>(picture.width),
+                       static_cast<float>(input.height) / static_cast<float>(picture.height))),
+        width(scaled(picture.width, input.width)),
+        height(scaled(picture.height, input.height)),
+        left((input.width - width) / 2),
+        top((input.height - height) / 2) {}
+
+  int scaled(int size, int limit) const {
+    return std::clamp(static_cast<int>(std::lround(static_cast<float>(size) * scale)), 1, limit);
+  }
+
+  Box to_picture(const Box& box) const {
+    const auto back = [&](float position, int border, int size) {
+      return std::clamp<float>(position - static_cast<float>(border), 0, static_cast<float>(size)) /
+             scale;
+    };
+    return {back(box.left, left, width), back(box.top, top, height), back(box.right, left, width),
+            back(box.bottom, top, height)};
+  }
+};
+
+void detect(const Context& context, const Labels& labels, Picture& picture) {
+  Picture input = picture_for(context.attr(RKNN_QUERY_INPUT_ATTR, 0), kGrey);
+  if (input.channels != picture.channels) {
+    throw std::runtime_error("the model takes no RGB pictures");
+  }
+  const Letterbox place(picture, input);
+  input.paste(picture, place.left, place.top, place.width, place.height);
+
+  for (Detection detection : find_detections(infer(context, input), input.height)) {
+    detection.box = place.to_picture(detection.box);
+    const std::string name = labels.name(detection.class_number);
+    const auto [left, top, right, bottom] = detection.box;
+    std::printf("%s @ (%.0f %.0f %.0f %.0f) %.3f\n", name.c_str(), left, top, right, bottom,
+                detection.score);
+    draw_detection(picture, detection,
+                   name + ' ' + std::to_string(std::lround(100 * detection.score)) + '%');
+  }
+}
+
+}  // namespace
+}  // namespace example
+
+int main(int argc, char** argv) {
+  enum Argument { kModel = 1, kPicture, kResult, kLabels };
+  if (argc <= kResult || argc > kLabels + 1) {
+    std::fprintf(stderr, "usage: %s MODEL PICTURE RESULT.png [LABELS]\n", argv[0]);
+    return EXIT_FAILURE;
+  }
+  try {
+    const example::Context context(argv[kModel]);
+    const example::Labels labels(argc > kLabels ? argv[kLabels] : "");
+    example::Picture picture = example::Picture::load(argv[kPicture], 3);
+    example::detect(context, labels, picture);
+    picture.save(argv[kResult]);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return EXIT_FAILURE;
+  }
+  return EXIT_SUCCESS;
+}

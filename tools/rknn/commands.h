@@ -1,0 +1,41 @@
+// The subcommands, one file each.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/status.h"
+
+namespace outcrop::tool {
+
+struct InfoOptions {
+  std::string model;
+  bool lists_layers = false;
+  bool prints_json = false;
+};
+
+Status info(const InfoOptions& options);
+
+struct RunOptions {
+  std::string model;
+  std::vector<std::string> inputs;
+  std::string output_folder;
+  std::string labels;
+  bool is_bgr = false;
+};
+
+Status run(const RunOptions& options);
+
+struct BenchOptions {
+  static constexpr int kDefaultRuns = 100;
+
+  std::string model;
+  std::vector<std::string> inputs;
+  int runs = kDefaultRuns;
+  int threads = 0;  // 0 leaves the choice to the runtime.
+  bool prints_json = false;
+};
+
+Status bench(const BenchOptions& options);
+
+}  // namespace outcrop::tool

@@ -1,0 +1,21 @@
+// What the commands print: JSON for programs, or the same facts as tables for people.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <string>
+#include <vector>
+
+namespace outcrop::tool {
+
+using Json = nlohmann::ordered_json;
+
+void print_json(const Json& document);
+
+// A list of objects as aligned columns, under the keys of the first.
+void print_table(const Json& rows);
+
+// An object's members as lines of "key  value", and each list of objects as a table below them.
+void print_document(const Json& document);
+
+}  // namespace outcrop::tool

@@ -21,12 +21,13 @@
 namespace outcrop::tool {
 namespace {
 
-// The two take turns, so that a busy moment of the machine hits both.
-constexpr int kRounds = 10;
-constexpr int kRunsPerRound = 15;
-constexpr int kWarmUpRuns = 3;
+// The two take turns, and each round gives a ratio, so that a busy moment of the machine hits both.
+constexpr int kRounds = 41;
+constexpr int kRunsPerRound = 5;
+constexpr int kWarmUpRuns = 2;
+constexpr double kQuarter = 0.25;
 // Until the other's threads have stopped spinning.
-constexpr std::chrono::milliseconds kRest{150};
+constexpr std::chrono::milliseconds kRest{100};
 
 class Peer {
  public:
@@ -35,9 +36,9 @@ class Peer {
         input_(std::move(input)),
         binding_(session_) {
     const auto memory = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
-    const Ort::Value tensor = Ort::Value::CreateTensor(
-        memory, reinterpret_cast<float*>(input_.bytes.data()), input_.count(), input_.shape.data(),
-        input_.shape.size());
+    const Ort::Value tensor =
+        Ort::Value::CreateTensor(memory, reinterpret_cast<float*>(input_.bytes.data()),
+                                 input_.count(), input_.shape.data(), input_.shape.size());
     binding_.BindInput(session_.GetInputNames().front().c_str(), tensor);
     for (const std::string& name : session_.GetOutputNames()) {
       binding_.BindOutput(name.c_str(), memory);
@@ -83,16 +84,21 @@ Result<Array> source_input(const std::string& model_path, const Array& nhwc) {
   const int64_t pixels = nchw.count() / channels;
   for (int64_t i = 0; i < nchw.count(); ++i) {
     const int64_t channel = i % channels;
-    const double real =
-        port.mean.empty() ? nhwc.at(i) : (nhwc.at(i) - port.mean[channel]) / port.deviation[channel];
+    const double real = port.mean.empty()
+                            ? nhwc.at(i)
+                            : (nhwc.at(i) - port.mean[channel]) / port.deviation[channel];
     store_element(nchw.type, nchw.bytes.data(), channel * pixels + i / channels, real);
   }
   return nchw;
 }
 
+// The median of one round.
 template <typename Infer>
-void time_round(Infer infer, std::vector<double>& times) {
-  std::this_thread::sleep_for(kRest);
+double time_round(int threads, Infer infer) {
+  if (threads > 1) {
+    std::this_thread::sleep_for(kRest);
+  }
+  std::vector<double> times;
   for (int run = -kWarmUpRuns; run < kRunsPerRound; ++run) {
     const Stopwatch stopwatch;
     infer();
@@ -100,11 +106,13 @@ void time_round(Infer infer, std::vector<double>& times) {
       times.push_back(stopwatch.milliseconds());
     }
   }
+  return median(times);
 }
 
 double rounded(double value) { return std::round(100 * value) / 100; }
 
-Result<Json> compare(const Ort::Env& environment, const std::filesystem::path& folder, int threads) {
+Result<Json> compare(const Ort::Env& environment, const std::filesystem::path& folder,
+                     int threads) {
   setenv("RKNN_THREADS", std::to_string(threads).c_str(), 1);
   ASSIGN_OR_RETURN(const std::unique_ptr<Session> session, Session::open(folder / "model.rknn"));
   ASSIGN_OR_RETURN(const std::vector<Input> inputs,
@@ -114,17 +122,21 @@ Result<Json> compare(const Ort::Env& environment, const std::filesystem::path& f
 
   std::vector<double> ours;
   std::vector<double> theirs;
+  std::vector<double> ratios;
   Status status = Status::ok();
   for (int round = 0; round < kRounds && status.is_ok(); ++round) {
-    time_round([&] { status = session->infer(inputs); }, ours);
-    time_round([&] { peer.infer(); }, theirs);
+    ours.push_back(time_round(threads, [&] { status = session->infer(inputs); }));
+    theirs.push_back(time_round(threads, [&] { peer.infer(); }));
+    ratios.push_back(theirs.back() / ours.back());
   }
   RETURN_IF_ERROR(status);
   return Json{{"model", folder.filename()},
               {"threads", threads},
               {"outcrop_ms", rounded(median(ours))},
               {"onnxruntime_ms", rounded(median(theirs))},
-              {"speed-up", rounded(median(theirs) / median(ours))},
+              {"speed-up", rounded(median(ratios))},
+              {"quartiles",
+               {rounded(percentile(ratios, kQuarter)), rounded(percentile(ratios, 1 - kQuarter))}},
               {"output_distance", rounded(peer.distance_of(session->outputs().front()))}};
 }
 

@@ -11,8 +11,8 @@ namespace {
 
 using Colour = std::array<uint8_t, 3>;
 
-constexpr Colour kPalette[] = {{0, 114, 178},   {213, 94, 0},  {0, 158, 115}, {204, 121, 167},
-                               {150, 110, 0},   {200, 30, 60}, {90, 60, 180}};
+constexpr Colour kPalette[] = {{0, 114, 178}, {213, 94, 0},  {0, 158, 115}, {204, 121, 167},
+                               {150, 110, 0}, {200, 30, 60}, {90, 60, 180}};
 constexpr Colour kWhite = {255, 255, 255};
 constexpr float kLineWidth = 2;
 constexpr float kTextScale = 2;
@@ -37,12 +37,29 @@ struct Corner {
   uint32_t colour;
 };
 
-void draw_caption(Picture& picture, float left, float top, std::string& text, const Colour& colour) {
+const Colour& colour_of(const Detection& detection) {
+  return kPalette[detection.class_number % std::size(kPalette)];
+}
+
+}  // namespace
+
+void draw_box(Picture& picture, const Detection& detection) {
+  const Colour& colour = colour_of(detection);
+  const auto [left, top, right, bottom] = detection.box;
+  fill(picture, {left, top, right, top + kLineWidth}, colour);
+  fill(picture, {left, bottom - kLineWidth, right, bottom}, colour);
+  fill(picture, {left, top, left + kLineWidth, bottom}, colour);
+  fill(picture, {right - kLineWidth, top, right, bottom}, colour);
+}
+
+void draw_caption(Picture& picture, const Detection& detection, std::string text) {
+  const float left = std::max(detection.box.left, 0.0F);
+  const float top = std::max(detection.box.top - kCaptionHeight, 0.0F);
   constexpr size_t kCornersPerLetter = 64;
   const auto is_unknown = [](char letter) { return letter < ' ' || letter > '~'; };
   std::replace_if(text.begin(), text.end(), is_unknown, '?');
   const float width = static_cast<float>(stb_easy_font_width(text.data()) + 2) * kTextScale;
-  fill(picture, {left, top, left + width, top + kCaptionHeight}, colour);
+  fill(picture, {left, top, left + width, top + kCaptionHeight}, colour_of(detection));
 
   std::vector<Corner> corners(text.size() * kCornersPerLetter);
   const size_t rectangles = stb_easy_font_print(1, 1, text.data(), nullptr, corners.data(),
@@ -55,18 +72,6 @@ void draw_caption(Picture& picture, float left, float top, std::string& text, co
           top + opposite.y * kTextScale},
          kWhite);
   }
-}
-
-}  // namespace
-
-void draw_detection(Picture& picture, const Detection& detection, std::string caption) {
-  const Colour& colour = kPalette[detection.class_number % std::size(kPalette)];
-  const auto [left, top, right, bottom] = detection.box;
-  fill(picture, {left, top, right, top + kLineWidth}, colour);
-  fill(picture, {left, bottom - kLineWidth, right, bottom}, colour);
-  fill(picture, {left, top, left + kLineWidth, bottom}, colour);
-  fill(picture, {right - kLineWidth, top, right, bottom}, colour);
-  draw_caption(picture, std::max(left, 0.0F), std::max(top - kCaptionHeight, 0.0F), caption, colour);
 }
 
 }  // namespace example

@@ -7,8 +7,9 @@
 
 namespace example {
 
-// Draws a box in the colour of its class on an RGB picture, with a caption. The box is in the
-// picture's pixels, and may reach outside.
-void draw_detection(Picture& picture, const Detection& detection, std::string caption);
+// These draw on an RGB picture, in the colour of the class. The box is in the picture's pixels, and
+// may reach outside.
+void draw_box(Picture& picture, const Detection& detection);
+void draw_caption(Picture& picture, const Detection& detection, std::string text);
 
 }  // namespace example

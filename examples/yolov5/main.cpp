@@ -54,14 +54,18 @@ void detect(const Context& context, const Labels& labels, Picture& picture) {
   const Letterbox place(picture, input);
   input.paste(picture, place.left, place.top, place.width, place.height);
 
-  for (Detection detection : find_detections(infer(context, input), input.height)) {
+  std::vector<Detection> detections = find_detections(infer(context, input), input.height);
+  for (Detection& detection : detections) {
     detection.box = place.to_picture(detection.box);
+    draw_box(picture, detection);
+  }
+  for (const Detection& detection : detections) {
     const std::string name = labels.name(detection.class_number);
     const auto [left, top, right, bottom] = detection.box;
     std::printf("%s @ (%.0f %.0f %.0f %.0f) %.3f\n", name.c_str(), left, top, right, bottom,
                 detection.score);
-    draw_detection(picture, detection,
-                   name + ' ' + std::to_string(std::lround(100 * detection.score)) + '%');
+    draw_caption(picture, detection,
+                 name + ' ' + std::to_string(std::lround(100 * detection.score)) + '%');
   }
 }
 

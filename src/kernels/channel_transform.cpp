@@ -46,11 +46,13 @@ const float* ChannelTransform::repeated(const std::vector<Value>& values, double
   if (values.empty()) {
     return nullptr;
   }
-  std::vector<float>& array = arrays_.emplace_back(how_.period + kLargestBlock);
-  for (size_t position = 0; position < array.size(); ++position) {
+  const int64_t count = how_.period + kLargestBlock;
+  const AlignedBuffer& buffer = arrays_.emplace_back(count * kSizeOf<float>);
+  auto* array = buffer.as<float>();
+  for (int64_t position = 0; position < count; ++position) {
     array[position] = static_cast<float>(values[position % values.size()] * factor);
   }
-  return array.data();
+  return array;
 }
 
 // The kernel computes in steps of the target, from the table on if there is one.
@@ -60,7 +62,10 @@ void ChannelTransform::fold(const ChannelFunction& function, Encoding target, En
   const double linear_factor = activation.table ? 1.0 : steps_per_real;
   const auto in_steps = [&](float real) { return static_cast<float>(real * steps_per_real); };
 
-  how_.bias = repeated(function.bias, 1.0);
+  const auto is_zero = [](double bias) { return bias == 0; };
+  if (!std::all_of(function.bias.begin(), function.bias.end(), is_zero)) {
+    how_.bias = repeated(function.bias, 1.0);
+  }
   how_.scale = repeated(function.scale, linear_factor);
   how_.negative_slope = repeated(activation.negative_slopes, 1.0);
   how_.offset = repeated(activation.offsets, linear_factor);
@@ -76,8 +81,9 @@ void ChannelTransform::fold(const ChannelFunction& function, Encoding target, En
   if (target.type == DataType::kInt8) {
     const auto lowest = static_cast<float>(INT8_MIN - target.zero_point);
     const auto highest = static_cast<float>(INT8_MAX - target.zero_point);
-    how_.low = std::clamp(how_.low, lowest, highest);
-    how_.high = std::clamp(how_.high, lowest, highest);
+    // In this order NaN becomes the limit.
+    how_.high = std::rint(std::max(lowest, std::min(highest, how_.high)));
+    how_.low = std::rint(std::min(how_.high, std::max(lowest, how_.low)));
     how_.zero_point = target.zero_point;
   }
 }
@@ -86,16 +92,17 @@ void ChannelTransform::fold_table(const LookupTable& table, double steps_per_rea
   // Each side has its intervals, and the line beyond its end.
   constexpr int kSideSegments = LookupTable::kEntries;
   const double width = table.reach / (LookupTable::kEntries - 1);
-  std::vector<float> intercepts;
-  std::vector<float> slopes;
-  for (int segment = -kSideSegments; segment < kSideSegments; ++segment) {
-    const double start = segment * width;
+  const int64_t array_size = kSizeOf<float> * 2 * kSideSegments;
+  auto* intercepts = arrays_.emplace_back(array_size).as<float>();
+  auto* slopes = arrays_.emplace_back(array_size).as<float>();
+  for (int segment = 0; segment < 2 * kSideSegments; ++segment) {
+    const double start = (segment - kSideSegments) * width;
     const double slope = (table.at(start + width / 2) - table.at(start)) / (width / 2);
-    slopes.push_back(static_cast<float>(slope * steps_per_real));
-    intercepts.push_back(static_cast<float>((table.at(start) - slope * start) * steps_per_real));
+    slopes[segment] = static_cast<float>(slope * steps_per_real);
+    intercepts[segment] = static_cast<float>((table.at(start) - slope * start) * steps_per_real);
   }
-  how_.table.intercepts = arrays_.emplace_back(std::move(intercepts)).data();
-  how_.table.slopes = arrays_.emplace_back(std::move(slopes)).data();
+  how_.table.intercepts = intercepts;
+  how_.table.slopes = slopes;
   how_.table.segments_per_unit = static_cast<float>(1 / width);
   how_.table.origin = kSideSegments;
   how_.table.last = 2 * kSideSegments - 1;

@@ -22,13 +22,6 @@ class ChannelTransform {
   // The same real values in another encoding.
   static ChannelTransform between(const Kernels& kernels, Encoding source, Encoding target);
 
-  // Not copyable, because `how_` points into the vectors. A move keeps them in place.
-  ChannelTransform(ChannelTransform&&) = default;
-  ChannelTransform& operator=(ChannelTransform&&) = default;
-  ChannelTransform(const ChannelTransform&) = delete;
-  ChannelTransform& operator=(const ChannelTransform&) = delete;
-  ~ChannelTransform() = default;
-
   // The arrays start at channel 0. `addend` is null if there is none. Both allocate nothing.
   void run(const void* source, const void* addend, void* target, int64_t count) const;
   void run(const uint8_t* source, const uint8_t* addend, uint8_t* target, int64_t count,
@@ -49,8 +42,8 @@ class ChannelTransform {
   void run_plain(const void* source, const void* addend, void* target, int64_t count) const;
 
   const Kernels* kernels_;
-  Transform how_;
-  std::vector<std::vector<float>> arrays_;
+  Transform how_;  // Points into `arrays_`.
+  std::vector<AlignedBuffer> arrays_;
   std::optional<Plain> plain_;
 };
 

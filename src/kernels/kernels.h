@@ -32,7 +32,7 @@ struct Transform {
   DataType target = DataType::kFloat32;
   int64_t period = 0;
 
-  const float* bias = nullptr;
+  const float* bias = nullptr;  // Optional.
   const float* scale = nullptr;
   const float* negative_slope = nullptr;  // Optional.
   const float* offset = nullptr;          // Optional.
@@ -44,6 +44,7 @@ struct Transform {
   float addend_bias = 0;
   float addend_scale = 0;
 
+  // For an int8 target these are whole steps, which fit once the zero point is added.
   float low = 0;
   float high = 0;
   int32_t zero_point = 0;
@@ -72,6 +73,21 @@ struct Accumulation {
   uint8_t* sums = nullptr;
 };
 
+// Tiles of 2x2 outputs of a 3x3 convolution, which read 4x4 inputs. In Winograd's form each tile is
+// 16 points, which lie in 16 arrays of [tile][channel]. A vector's channels are whole.
+struct WinogradTiles {
+  uint8_t* image = nullptr;  // int16 inputs, or int32 sums.
+  int64_t row_bytes = 0;
+  int64_t pixel_bytes = 0;
+  const int32_t* tile_offsets = nullptr;  // Of each tile's corner in the image, in bytes.
+  int64_t tile_count = 0;
+  uint8_t* points = nullptr;
+  int64_t point_stride = 0;  // In bytes, from one of the 16 arrays to the next.
+};
+
+inline constexpr int kWinogradSide = 4;
+inline constexpr int kWinogradPoints = kWinogradSide * kWinogradSide;
+
 inline constexpr int64_t kWordBytes = 4;
 inline constexpr int64_t kByteValues = 256;
 
@@ -99,6 +115,10 @@ struct Kernels {
   void (*depthwise_int8)(const Accumulation&);
   void (*dense_float)(const Accumulation&);
   void (*depthwise_float)(const Accumulation&);
+
+  // From the image to the points, and from the points' sums, which are 4 times too large, back.
+  void (*to_winograd)(const WinogradTiles&);
+  void (*from_winograd)(const WinogradTiles&);
 };
 
 // Each is built for its instruction set: take them from dispatch.h, which asks the CPU first.

@@ -1,6 +1,6 @@
 #include "emulator/convolution/layer.h"
 
-#include <numeric>
+#include <cmath>
 
 namespace outcrop::emulator {
 
@@ -18,14 +18,16 @@ Result<ConvolutionLayer> decode_layer(const Node& node, const Tensor& input, con
   layer.is_transposed = node.convolution->is_transposed;
   ASSIGN_OR_RETURN(layer.weights, node.convolution->read_weights());
 
-  // The graph's sums are of stored inputs, which is more by the zero point times every weight.
   layer.function = node.function;
-  if (input.encoding.zero_point != 0) {
-    auto kernel = layer.weights.begin();
-    for (double& bias : layer.function.bias) {
-      bias +=
-          input.encoding.zero_point * std::accumulate(kernel, kernel + layer.kernel_size(), 0.0);
-      kernel += layer.kernel_size();
+  layer.starts.resize(layer.output.channels);
+  for (int64_t channel = 0; !is_float(input.type()) && channel < layer.output.channels; ++channel) {
+    // The graph's sums are of stored inputs, which is more by the zero point times every weight.
+    double& bias = layer.function.bias[channel];
+    bias += input.encoding.zero_point * layer.kernel(channel).cast<double>().sum();
+    // Starting a sum at its bias costs the kernels nothing.
+    if (std::abs(bias) + layer.largest_sum(channel) < INT32_MAX) {
+      layer.starts[channel] = static_cast<int32_t>(bias);
+      bias -= layer.starts[channel];
     }
   }
   return layer;

@@ -1,6 +1,8 @@
 // A convolution with its weights decoded, as both of its implementations take it.
 #pragma once
 
+#include <Eigen/Core>
+
 #include <cstdint>
 #include <vector>
 
@@ -20,7 +22,7 @@ struct ImageSize {
   int64_t count() const { return rows * columns * channels; }
 };
 
-// Its sums are of (stored input - zero point) * weight, so padding adds nothing.
+// Its sums are a start plus (stored input - zero point) * weight, so padding adds nothing.
 struct ConvolutionLayer {
   int64_t batch = 1;
   ImageSize input;
@@ -29,12 +31,20 @@ struct ConvolutionLayer {
   Window window;
   bool is_depthwise = false;
   bool is_transposed = false;
-  std::vector<float> weights;  // [output channel][row][column][input channel]
-  ChannelFunction function;    // From a sum to a real value.
+  std::vector<float> weights;   // [output channel][row][column][input channel]
+  std::vector<int32_t> starts;  // For each output channel: the bias, as far as integers hold it.
+  ChannelFunction function;     // From a sum to a real value.
 
   // The input channels that one output channel reads.
   int64_t depth() const { return is_depthwise ? 1 : input.channels; }
   int64_t kernel_size() const { return window.rows.kernel * window.columns.kernel * depth(); }
+  Eigen::Map<const Eigen::ArrayXf> kernel(int64_t channel) const {
+    return {&weights[channel * kernel_size()], static_cast<Eigen::Index>(kernel_size())};
+  }
+  // No sum of an int8 layer's channel, without its start, is further from 0 than this.
+  double largest_sum(int64_t channel) const {
+    return kernel(channel).abs().cast<double>().sum() * UINT8_MAX;
+  }
 };
 
 Result<ConvolutionLayer> decode_layer(const Node& node, const Tensor& input, const Tensor& output);

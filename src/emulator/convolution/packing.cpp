@@ -1,7 +1,5 @@
 #include "emulator/convolution/packing.h"
 
-#include <Eigen/Core>
-
 #include <algorithm>
 #include <cstring>
 
@@ -44,11 +42,6 @@ WindowOrder order_window(const ConvolutionLayer& layer, const PhaseAxis& rows,
   return order;
 }
 
-Eigen::Map<const Eigen::ArrayXf> kernel_of(const ConvolutionLayer& layer, int64_t channel) {
-  return {&layer.weights[channel * layer.kernel_size()],
-          static_cast<Eigen::Index>(layer.kernel_size())};
-}
-
 // One channel's lane in a block.
 struct Lane {
   uint8_t* first_word;
@@ -89,7 +82,7 @@ uint8_t* write_block(const ConvolutionLayer& layer, const WindowOrder& order, Wo
   uint8_t* rows = block + (format.has_bytes() ? 2 : 1) * lanes_bytes;
 
   for (int64_t number = 0; number < channels; ++number) {
-    const auto kernel = kernel_of(layer, first_channel + number);
+    const auto kernel = layer.kernel(first_channel + number);
     const Lane lane = {rows + number * kWordBytes, row_bytes};
     if (format.is_float) {
       write_lane<float>(kernel.data(), order.indices, 0, lane);
@@ -105,8 +98,9 @@ uint8_t* write_block(const ConvolutionLayer& layer, const WindowOrder& order, Wo
     } else {
       sum = write_lane<int16_t>(kernel.data(), order.indices, 0, lane);
     }
-    // Starting below 0 by this much takes the zero point out of every input.
-    write_word(block + number * kWordBytes, -staged_zero_point * static_cast<int64_t>(sum));
+    // Starting lower by this much takes the zero point out of every input.
+    write_word(block + number * kWordBytes, layer.starts[first_channel + number] -
+                                                staged_zero_point * static_cast<int64_t>(sum));
   }
   if (format.has_bytes()) {
     const std::vector<float> ones(layer.kernel_size(), 1);
@@ -136,11 +130,11 @@ bool can_pack(const ConvolutionLayer& layer) {
     return true;
   }
   for (int64_t channel = 0; channel < layer.output.channels; ++channel) {
-    const auto kernel = kernel_of(layer, channel);
+    const auto kernel = layer.kernel(channel);
     const bool fits_words =
         kernel.abs().maxCoeff() <= INT16_MAX &&
         (layer.is_depthwise || kernel.maxCoeff() - kernel.minCoeff() <= UINT8_MAX);
-    if (!fits_words || kernel.abs().cast<double>().sum() * UINT8_MAX > INT32_MAX) {
+    if (!fits_words || layer.largest_sum(channel) > INT32_MAX) {
       return false;
     }
   }

@@ -33,7 +33,7 @@ double sum_window(const ConvolutionLayer& layer, const float* image, int64_t row
   };
   const float* weights = &layer.weights[channel * layer.kernel_size()];
   const float* channels = image + (layer.is_depthwise ? channel : 0);
-  double sum = 0;
+  double sum = layer.starts[channel];
   for (int64_t tap_row = 0; tap_row < window.rows.kernel; ++tap_row) {
     for (int64_t tap_column = 0; tap_column < window.columns.kernel; ++tap_column) {
       const auto y = source_of(window.rows, layer.is_transposed, layer.input.rows, row, tap_row);

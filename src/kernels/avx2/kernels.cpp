@@ -28,9 +28,17 @@ struct Avx2 : Vectors<Avx2, kAvx2Lanes> {
   }
   static Floats widen(const Half* source) { return _mm256_cvtph_ps(load<__m128i>(source)); }
 
-  static void narrow(const Ints (&values)[kBlockVectors], int8_t* target) {
-    const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(raw(values[0]), raw(values[1])),
-                                             _mm256_packs_epi32(raw(values[2]), raw(values[3])));
+  // Packing saturates, and NaN converts to the least integer: the lower bound can wait for bytes.
+  static void narrow(const Floats (&values)[kBlockVectors], float low, float high,
+                     int32_t zero_point, int8_t* target) {
+    const auto steps = [&](int v) { return _mm256_cvtps_epi32(smaller(splat(high), values[v])); };
+    const auto pair = [&](int v) {
+      return _mm256_adds_epi16(_mm256_packs_epi32(steps(v), steps(v + 1)),
+                               _mm256_set1_epi16(static_cast<int16_t>(zero_point)));
+    };
+    const auto lowest = static_cast<char>(static_cast<int32_t>(low) + zero_point);
+    const __m256i bytes =
+        _mm256_max_epi8(_mm256_packs_epi16(pair(0), pair(2)), _mm256_set1_epi8(lowest));
     // Packing works within each 128-bit half.
     constexpr Ints kWordOrder = {0, 4, 1, 5, 2, 6, 3, 7};
     store(target, _mm256_permutevar8x32_epi32(bytes, raw(kWordOrder)));
@@ -41,7 +49,6 @@ struct Avx2 : Vectors<Avx2, kAvx2Lanes> {
 
   static Floats larger(Floats left, Floats right) { return _mm256_max_ps(left, right); }
   static Floats smaller(Floats left, Floats right) { return _mm256_min_ps(left, right); }
-  static Ints round(Floats values) { return ints(_mm256_cvtps_epi32(values)); }
 
   static Floats gather(const float* table, Ints indices) {
     return _mm256_i32gather_ps(table, raw(indices), sizeof(float));

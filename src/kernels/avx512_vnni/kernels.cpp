@@ -27,9 +27,17 @@ struct Avx512Vnni : Vectors<Avx512Vnni, kAvx512Lanes> {
   }
   static Floats widen(const Half* source) { return _mm512_cvtph_ps(load<__m256i>(source)); }
 
-  static void narrow(const Ints (&values)[kBlockVectors], int8_t* target) {
-    const __m512i bytes = _mm512_packs_epi16(_mm512_packs_epi32(raw(values[0]), raw(values[1])),
-                                             _mm512_packs_epi32(raw(values[2]), raw(values[3])));
+  // Packing saturates, and NaN converts to the least integer: the lower bound can wait for bytes.
+  static void narrow(const Floats (&values)[kBlockVectors], float low, float high,
+                     int32_t zero_point, int8_t* target) {
+    const auto steps = [&](int v) { return _mm512_cvtps_epi32(smaller(splat(high), values[v])); };
+    const auto pair = [&](int v) {
+      return _mm512_adds_epi16(_mm512_packs_epi32(steps(v), steps(v + 1)),
+                               _mm512_set1_epi16(static_cast<int16_t>(zero_point)));
+    };
+    const auto lowest = static_cast<char>(static_cast<int32_t>(low) + zero_point);
+    const __m512i bytes =
+        _mm512_max_epi8(_mm512_packs_epi16(pair(0), pair(2)), _mm512_set1_epi8(lowest));
     // Packing works within each 128-bit quarter.
     constexpr Ints kWordOrder = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
     store(target, _mm512_permutexvar_epi32(raw(kWordOrder), bytes));
@@ -40,7 +48,6 @@ struct Avx512Vnni : Vectors<Avx512Vnni, kAvx512Lanes> {
 
   static Floats larger(Floats left, Floats right) { return _mm512_max_ps(left, right); }
   static Floats smaller(Floats left, Floats right) { return _mm512_min_ps(left, right); }
-  static Ints round(Floats values) { return ints(_mm512_cvtps_epi32(values)); }
 
   static Floats gather(const float* table, Ints indices) {
     return _mm512_i32gather_ps(raw(indices), table, sizeof(float));

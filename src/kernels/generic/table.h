@@ -5,6 +5,7 @@
 #include "kernels/generic/look_up.h"
 #include "kernels/generic/stage.h"
 #include "kernels/generic/transform.h"
+#include "kernels/generic/winograd.h"
 #include "kernels/kernels.h"
 
 namespace outcrop::kernels {
@@ -30,6 +31,8 @@ constexpr Kernels make_kernels(const char* name) {
   kernels.depthwise_int8 = Accumulator<Isa, Word::kTwoInt16, true>::run;
   kernels.dense_float = Accumulator<Isa, Word::kFloat, false>::run;
   kernels.depthwise_float = Accumulator<Isa, Word::kFloat, true>::run;
+  kernels.to_winograd = to_winograd<Isa>;
+  kernels.from_winograd = from_winograd<Isa>;
   return kernels;
 }
 

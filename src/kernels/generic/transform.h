@@ -74,8 +74,15 @@ class Transformer {
     for (int64_t done = 0; done < count; done += kBlock) {
       Block values;
       for (int v = 0; v < kVectors; ++v) {
-        values[v] = (vector(source + done, v) + vector(how.bias + position, v)) *
-                    vector(how.scale + position, v);
+        values[v] = vector(source + done, v);
+      }
+      if (how.bias != nullptr) {
+        for (int v = 0; v < kVectors; ++v) {
+          values[v] += vector(how.bias + position, v);
+        }
+      }
+      for (int v = 0; v < kVectors; ++v) {
+        values[v] *= vector(how.scale + position, v);
       }
       activate(how, position, values);
       if (addend != nullptr) {
@@ -123,7 +130,9 @@ class Transformer {
 
   static Floats interpolate(const Segments& table, Floats x) {
     const Floats position = x * table.segments_per_unit + table.origin;
-    const Ints segment = Isa::truncate(clamp_dropping_nan(position, 0, table.last));
+    // In this order NaN becomes 0.
+    const Ints segment =
+        Isa::truncate(Isa::smaller(Isa::larger(position, Floats{}), Isa::splat(table.last)));
     return Isa::gather(table.intercepts, segment) + Isa::gather(table.slopes, segment) * x;
   }
 
@@ -140,11 +149,7 @@ class Transformer {
   [[gnu::always_inline]] static void store(const Transform& how, const Block& values,
                                            Target* target) {
     if constexpr (std::is_same_v<Target, int8_t>) {
-      Ints steps[kVectors];
-      for (int v = 0; v < kVectors; ++v) {
-        steps[v] = Isa::round(clamp_dropping_nan(values[v], how.low, how.high)) + how.zero_point;
-      }
-      Isa::narrow(steps, target);
+      Isa::narrow(values, how.low, how.high, how.zero_point, target);
     } else {
       for (int v = 0; v < kVectors; ++v) {
         const Floats value = clamp(values[v], how.low, how.high);
@@ -159,11 +164,6 @@ class Transformer {
 
   static Floats clamp(Floats x, float low, float high) {
     return Isa::smaller(Isa::splat(high), Isa::larger(Isa::splat(low), x));
-  }
-
-  // NaN becomes `low`, as it must before it turns into an integer.
-  static Floats clamp_dropping_nan(Floats x, float low, float high) {
-    return Isa::smaller(Isa::larger(x, Isa::splat(low)), Isa::splat(high));
   }
 };
 

@@ -38,11 +38,16 @@ struct PortableIsa : Vectors<PortableIsa<kLaneCount, kRows, kVectors, kByteWords
     return values;
   }
 
-  // The values fit.
-  static void narrow(const Ints (&values)[kBlockVectors], int8_t* target) {
+  // Clamps, rounds to nearest with ties to even, and adds the zero point. NaN becomes `low`.
+  static void narrow(const Floats (&values)[kBlockVectors], float low, float high,
+                     int32_t zero_point, int8_t* target) {
+    // Adding 1.5 * 2^23 pushes the fraction of a small value out, and leaves it in the low bits.
+    const Floats shifter = Base::splat(0x1.8p23F);
     for (int v = 0; v < kBlockVectors; ++v) {
+      const Floats clamped = smaller(larger(values[v], Base::splat(low)), Base::splat(high));
+      const Ints steps = reinterpret_cast<Ints>(clamped + shifter) + zero_point;
       Base::store(target + v * kLanes,
-                  __builtin_convertvector(values[v], typename VectorOf<int8_t, kLanes>::Type));
+                  __builtin_convertvector(steps, typename VectorOf<int8_t, kLanes>::Type));
     }
   }
 
@@ -55,12 +60,6 @@ struct PortableIsa : Vectors<PortableIsa<kLaneCount, kRows, kVectors, kByteWords
   // With a NaN, both give `right`.
   static Floats larger(Floats left, Floats right) { return left > right ? left : right; }
   static Floats smaller(Floats left, Floats right) { return left < right ? left : right; }
-
-  // To nearest, ties to even. Adding 1.5 * 2^23 pushes the fraction of a small value out.
-  static Ints round(Floats values) {
-    const Floats shifter = Base::splat(0x1.8p23F);
-    return reinterpret_cast<Ints>(values + shifter) - reinterpret_cast<Ints>(shifter);
-  }
 
   static Floats gather(const float* table, Ints indices) {
     Floats values{};

@@ -1,4 +1,4 @@
-#include "emulator/convolution/tuned.h"
+#include "emulator/convolution/direct.h"
 
 #include <algorithm>
 #include <limits>
@@ -44,10 +44,11 @@ auto accumulator_for(const ConvolutionLayer& layer, const kernels::Kernels& kern
 
 }  // namespace
 
-Result<TunedConvolution> TunedConvolution::create(ConvolutionLayer layer, Encoding output,
-                                                  std::optional<Encoding> addend, const Cpu& cpu) {
+Result<DirectConvolution> DirectConvolution::create(ConvolutionLayer layer, Encoding output,
+                                                    std::optional<Encoding> addend,
+                                                    const Cpu& cpu) {
   flatten_if_pointwise(layer);
-  TunedConvolution convolution(layer, output, addend, *cpu.kernels);
+  DirectConvolution convolution(layer, output, addend, *cpu.kernels);
   convolution.choose_bands(layer, cpu.threads->thread_count());
   RETURN_IF_ERROR(convolution.lay_out_scratch());
   for (Phase& phase : convolution.phases_) {
@@ -56,8 +57,9 @@ Result<TunedConvolution> TunedConvolution::create(ConvolutionLayer layer, Encodi
   return convolution;
 }
 
-TunedConvolution::TunedConvolution(const ConvolutionLayer& layer, Encoding output,
-                                   std::optional<Encoding> addend, const kernels::Kernels& kernels)
+DirectConvolution::DirectConvolution(const ConvolutionLayer& layer, Encoding output,
+                                     std::optional<Encoding> addend,
+                                     const kernels::Kernels& kernels)
     : kernels_(&kernels),
       accumulate_(accumulator_for(layer, kernels)),
       finish_(kernels, is_float(output.type) ? DataType::kFloat32 : DataType::kInt32,
@@ -80,7 +82,7 @@ TunedConvolution::TunedConvolution(const ConvolutionLayer& layer, Encoding outpu
   }
 }
 
-void TunedConvolution::choose_bands(const ConvolutionLayer& layer, int thread_count) {
+void DirectConvolution::choose_bands(const ConvolutionLayer& layer, int thread_count) {
   // The first phase has the most rows and columns.
   const Phase& phase = phases_.front();
   const WindowAxis& window = phase.rows.window;
@@ -107,7 +109,7 @@ void TunedConvolution::choose_bands(const ConvolutionLayer& layer, int thread_co
   chunk_pixels_ = std::max(fitting_pixels / fewest_pixels, int64_t{1}) * fewest_pixels;
 }
 
-Status TunedConvolution::lay_out_scratch() {
+Status DirectConvolution::lay_out_scratch() {
   constexpr int64_t kLargestOffset = std::numeric_limits<int32_t>::max();
   // The kernels read and write up to a vector beyond what counts.
   const auto with_slack = [](int64_t size) { return round_up(size + kCacheLine, kCacheLine); };
@@ -131,7 +133,7 @@ Status TunedConvolution::lay_out_scratch() {
   return Status::ok();
 }
 
-void TunedConvolution::compute_offsets(Phase& phase) const {
+void DirectConvolution::compute_offsets(Phase& phase) const {
   const auto offset_of = [&](int64_t row, int64_t column) {
     return static_cast<int32_t>(row * phase.stager.row_bytes() +
                                 column * phase.stager.pixel_bytes());
@@ -149,8 +151,8 @@ void TunedConvolution::compute_offsets(Phase& phase) const {
   }
 }
 
-void TunedConvolution::run(const uint8_t* input, const uint8_t* addend, uint8_t* output,
-                           const Frame& frame) const {
+void DirectConvolution::run(const uint8_t* input, const uint8_t* addend, uint8_t* output,
+                            const Frame& frame) const {
   frame.threads.run(batch_ * band_count_, [&](int64_t task, int thread) {
     const int64_t sample = task / band_count_;
     const int64_t output_offset = sample * output_.count() * element_size_;
@@ -163,7 +165,7 @@ void TunedConvolution::run(const uint8_t* input, const uint8_t* addend, uint8_t*
   });
 }
 
-void TunedConvolution::run_band(const Phase& phase, const Band& band) const {
+void DirectConvolution::run_band(const Phase& phase, const Band& band) const {
   const int64_t rows = std::min(band_rows_, phase.rows.outputs - band.first_row);
   if (rows <= 0) {
     return;
@@ -197,8 +199,8 @@ void TunedConvolution::run_band(const Phase& phase, const Band& band) const {
                       {columns, pixel_bytes, column_step}, pixel_bytes);
 }
 
-void TunedConvolution::sum_and_finish(const Phase& phase, int64_t pixels, uint8_t* scratch,
-                                      const uint8_t* addend, uint8_t* results) const {
+void DirectConvolution::sum_and_finish(const Phase& phase, int64_t pixels, uint8_t* scratch,
+                                       const uint8_t* addend, uint8_t* results) const {
   kernels::Accumulation job;
   job.input = scratch;
   job.run_offsets = phase.run_offsets.data();

@@ -9,16 +9,16 @@
 
 namespace outcrop::emulator {
 
-// The fast convolution, on channels-last int8 or float16.
+// The tuned convolution for any layer, on channels-last int8 or float16.
 //
 // A task is a band of output rows. It stages the input that the band reads, and then goes through
 // the band in chunks whose sums fit the first-level cache: one kernel sums, and one turns the sums
 // into stored results, with activation and addend.
-class TunedConvolution {
+class DirectConvolution {
  public:
   // can_pack(layer) holds.
-  static Result<TunedConvolution> create(ConvolutionLayer layer, Encoding output,
-                                         std::optional<Encoding> addend, const Cpu& cpu);
+  static Result<DirectConvolution> create(ConvolutionLayer layer, Encoding output,
+                                          std::optional<Encoding> addend, const Cpu& cpu);
 
   int64_t scratch_size() const { return scratch_.end; }
 
@@ -51,8 +51,8 @@ class TunedConvolution {
     uint8_t* scratch;
   };
 
-  TunedConvolution(const ConvolutionLayer& layer, Encoding output, std::optional<Encoding> addend,
-                   const kernels::Kernels& kernels);
+  DirectConvolution(const ConvolutionLayer& layer, Encoding output, std::optional<Encoding> addend,
+                    const kernels::Kernels& kernels);
 
   void choose_bands(const ConvolutionLayer& layer, int thread_count);
   Status lay_out_scratch();

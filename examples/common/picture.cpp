@@ -44,11 +44,11 @@ void Picture::save(const std::string& path) const {
 void Picture::paste(const Picture& source, int left, int top, int pasted_width, int pasted_height) {
   // The default filter would blur a picture that has the right size already.
   const bool keeps_size = source.width == pasted_width && source.height == pasted_height;
-  if (stbir_resize_uint8_generic(
-          source.pixels.data(), source.width, source.height, 0, at(left, top), pasted_width,
-          pasted_height, width * channels, channels, STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP,
-          keeps_size ? STBIR_FILTER_BOX : STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR,
-          nullptr) == 0) {
+  if (stbir_resize_uint8_generic(source.pixels.data(), source.width, source.height, 0,
+                                 at(left, top), pasted_width, pasted_height, width * channels,
+                                 channels, STBIR_ALPHA_CHANNEL_NONE, 0, STBIR_EDGE_CLAMP,
+                                 keeps_size ? STBIR_FILTER_BOX : STBIR_FILTER_TRIANGLE,
+                                 STBIR_COLORSPACE_LINEAR, nullptr) == 0) {
     throw std::runtime_error("cannot resize the picture");
   }
 }

@@ -21,15 +21,4 @@ Arrangement Arrangement::nc1hwc2(const Shape& image, int64_t blocks, int64_t sur
   return arrangement;
 }
 
-bool Arrangement::is_dense_nhwc(const Shape& image) const {
-  const Strides dense = strides_of(image, Layout::kChannelsLast);
-  const auto agrees = [&](ImageAxis axis, int64_t stride) {
-    return image[axis] == 1 || stride == dense[axis];
-  };
-  const bool are_channels_adjacent =
-      image[kChannelAxis] <= block_channels || block == block_channels;
-  return are_channels_adjacent && agrees(kBatchAxis, sample) && agrees(kRowAxis, row) &&
-         agrees(kColumnAxis, column);
-}
-
 }  // namespace outcrop

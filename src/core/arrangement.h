@@ -28,9 +28,6 @@ struct Arrangement {
   // The elements that a buffer needs, with all padding.
   int64_t count(const Shape& image) const { return image[kBatchAxis] * sample; }
 
-  // Whether every element is where dense NHWC has it.
-  bool is_dense_nhwc(const Shape& image) const;
-
   bool operator==(const Arrangement& other) const {
     return std::tie(block_channels, sample, block, row, column) ==
            std::tie(other.block_channels, other.sample, other.block, other.row, other.column);

@@ -53,7 +53,8 @@ class Backend {
   // Ok, or the reason. Cheap, and safe from any thread.
   virtual Status supports(const Graph& graph, const Node& node) const = 0;
 
-  // Does all planning and packing. The result borrows `graph`, but not this backend.
+  // Does all planning and packing. The result borrows `graph`, but neither this backend nor
+  // the weights, which are gone afterwards.
   virtual Result<std::unique_ptr<Segment>> prepare(const Graph& graph,
                                                    const GraphPart& part) const = 0;
 };

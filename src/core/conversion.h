@@ -3,13 +3,11 @@
 
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "base/aligned_buffer.h"
 #include "core/endpoint.h"
 #include "kernels/channel_transform.h"
 #include "kernels/cpu.h"
-#include "kernels/strided_copy.h"
 
 namespace outcrop {
 
@@ -25,8 +23,9 @@ struct DataFormat {
   }
 };
 
-// At most two passes: one for the values and one for their order. The context's copy is dense and
-// channels-last. Padding is neither read nor written.
+// The context's copy is dense and channels-last. The work goes piece by piece, each some pixels of
+// one line, so that it reads the source once and holds no second copy. Padding is neither read nor
+// written.
 class Conversion {
  public:
   Conversion(const Endpoint& endpoint, const DataFormat& format, Cpu cpu);
@@ -37,22 +36,23 @@ class Conversion {
   void run(const uint8_t* source, uint8_t* target) const;
 
  private:
-  struct Copy {
-    kernels::StridedCopy copy;
-    int64_t source_offset;
-    int64_t target_offset;
-  };
-
-  void plan_copies(const Shape& image, bool is_to_caller, int64_t element_size);
-  void reorder(const uint8_t* source, uint8_t* target) const;
+  void convert_piece(const uint8_t* source, uint8_t* target, int64_t pixels, uint8_t* spare) const;
+  void reorder(const uint8_t* source, uint8_t* target, int64_t pixels) const;
 
   DataFormat format_;
   Cpu cpu_;
-  int64_t count_;
+  bool is_input_;
+  int64_t stored_size_;
   std::optional<kernels::ChannelTransform> transform_;
-  std::vector<Copy> copies_;
-  bool reorders_first_ = false;
-  AlignedBuffer between_passes_;
+  // The image, with all rows of a sample as one line where the caller's have no gaps.
+  int64_t samples_;
+  int64_t lines_;
+  int64_t line_pixels_;
+  int64_t channels_;
+  bool has_dense_pixels_;
+  int64_t piece_pixels_;
+  int64_t spare_size_ = 0;
+  AlignedBuffer spare_;  // One piece for each thread, between its two steps.
 };
 
 }  // namespace outcrop

@@ -12,6 +12,7 @@ Result<std::shared_ptr<const Model>> Model::create(ModelFile file, const SocInfo
   const std::shared_ptr<Model> model(new Model(std::move(file), soc, std::move(cpu)));
   RETURN_IF_ERROR(model->check_sizes());
   RETURN_IF_ERROR(model->prepare(backends));
+  model->file_.drop_weights();  // The segments have their own, packed.
   return std::shared_ptr<const Model>(model);
 }
 

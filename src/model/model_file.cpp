@@ -26,6 +26,15 @@ constexpr ForeignFormat kForeignFormats[] = {
 
 }  // namespace
 
+void ModelFile::drop_weights() {
+  for (Node& node : graph.nodes) {
+    if (node.convolution) {
+      node.convolution->read_weights = nullptr;
+    }
+  }
+  bytes = AlignedBuffer();
+}
+
 bool is_encrypted_model(Bytes bytes) {
   // The newer scheme leaves the header plain, with a marker in its spare bytes.
   constexpr int64_t kSpareBytes = 24;

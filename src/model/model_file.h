@@ -32,6 +32,9 @@ struct ModelFile {
   AlignedBuffer bytes;  // The graph's convolutions read their weights from here.
   ModelInfo info;
   Graph graph;  // Of a dynamic model, that for its first set of shapes.
+
+  // Frees the bytes. The graph stays, without its convolutions' weights.
+  void drop_weights();
 };
 
 // Verifies every offset, so `bytes` may be anything. An error says what kind of file it is instead.

@@ -19,9 +19,9 @@ constexpr int64_t kLengthOffset = kMagic.size() + 2;  // Behind the two bytes of
 constexpr std::string_view kFloat64 = "<f8";
 
 constexpr std::pair<std::string_view, DataType> kDescriptions[] = {
-    {"<f4", DataType::kFloat32}, {"<f2", DataType::kFloat16}, {"|i1", DataType::kInt8},
-    {"|u1", DataType::kUInt8},   {"<i2", DataType::kInt16},   {"<u2", DataType::kUInt16},
-    {"<i4", DataType::kInt32},   {"<u4", DataType::kUInt32},  {"<i8", DataType::kInt64},
+    {"<f4", DataType::kFloat32}, {"<f2", DataType::kFloat16},    {"|i1", DataType::kInt8},
+    {"|u1", DataType::kUInt8},   {"<i2", DataType::kInt16},      {"<u2", DataType::kUInt16},
+    {"<i4", DataType::kInt32},   {"<u4", DataType::kUInt32},     {"<i8", DataType::kInt64},
     {"|b1", DataType::kBool},    {kFloat64, DataType::kFloat32},
 };
 
@@ -82,8 +82,8 @@ Result<Array> parse_npy(Bytes file) {
     return Status::invalid_argument("it is in Fortran order; save numpy.ascontiguousarray of it");
   }
   ASSIGN_OR_RETURN(Shape shape, parse_shape(value_of(header, "shape", '(', ')')));
-  const int64_t size = element_count(shape) *
-                       (description == kFloat64 ? kSizeOf<double> : size_of(known->second));
+  const int64_t size =
+      element_count(shape) * (description == kFloat64 ? kSizeOf<double> : size_of(known->second));
   if (!data.holds(0, size)) {
     return Status::invalid_argument("it is truncated: {} needs {} bytes, and it has {}",
                                     to_string(shape), size, data.size());

@@ -47,7 +47,8 @@ Result<Input> decode_picture(Bytes file, const rknn_tensor_attr& attr, ChannelOr
                                 channels) == 0) {
     return Status::invalid_argument("it cannot be resized to {}x{}", columns, rows);
   }
-  for (int64_t i = 0; order == ChannelOrder::kBgr && channels > 1 && i < sample_size; i += channels) {
+  for (int64_t i = 0; order == ChannelOrder::kBgr && channels > 1 && i < sample_size;
+       i += channels) {
     std::swap(first[i], first[i + 2]);
   }
   for (int64_t sample = 1; sample < array.shape[kSamples]; ++sample) {
@@ -119,8 +120,8 @@ std::vector<Input> make_up_inputs(const std::vector<rknn_tensor_attr>& attrs) {
     const auto own_type = static_cast<DataType>(attr.type);
     const bool holds_reals = is_float(own_type) || size_of(own_type) == 1;
     const DataType real_type = takes_pictures(attr) ? DataType::kUInt8 : DataType::kFloat32;
-    Array array = Array::zeros(
-        holds_reals && own_type != DataType::kBool ? real_type : own_type, shape_of(attr));
+    Array array = Array::zeros(holds_reals && own_type != DataType::kBool ? real_type : own_type,
+                               shape_of(attr));
     // Indices stay 0, which is always in range.
     for (int64_t i = 0; holds_reals && i < array.count(); ++i) {
       const double range = array.type == DataType::kUInt8 ? UINT8_MAX : 1;

@@ -1,0 +1,71 @@
+# A thin layer over CMakePresets.json. `./setup TARGET` first installs what a target needs.
+
+JOBS ?= $(shell nproc)
+RKNN_TEST_DATA ?= ../shared
+ONNXRUNTIME ?= build/onnxruntime
+PYTHON ?= /usr/bin/python3
+export RKNN_TEST_DATA
+
+# $(call build,PRESET,FOLDER,OPTIONS,TARGETS)
+build = cmake --preset $(1) $(3) --log-level=WARNING >/dev/null && \
+	cmake --build $(2) -j $(JOBS) --target $(4)
+run_tests = ctest --test-dir $(1) -j $(JOBS) --output-on-failure
+tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
+CXX_FILES = $(call tracked,'*.h' '*.cpp')
+
+.PHONY: all demo test test-sanitize aarch64 armhf test-cross bench lint format demo-model clean
+
+all:
+	@$(call build,default,build,,all)
+
+demo: all
+ifdef MODEL
+	build/rknn run "$(MODEL)" $(INPUT)
+else
+	build/examples/classify demo/fashion.rknn demo/labels.txt $(or $(INPUT),demo/*.png)
+endif
+
+test:
+	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,all)
+	@tests/with_test_data.sh true || true
+	$(call run_tests,build)
+
+test-sanitize:
+	@$(call build,sanitize,build/sanitize,,all)
+	$(call run_tests,build/sanitize)
+
+aarch64 armhf:
+	@$(call build,$@,build/$@,,all)
+
+test-cross: aarch64 armhf
+	$(call run_tests,build/aarch64)
+	$(call run_tests,build/armhf)
+
+$(ONNXRUNTIME):
+	micromamba create -y -q -p $(abspath $@) -c conda-forge 'onnxruntime-cpp=1.24.*=*cpu'
+
+bench: | $(ONNXRUNTIME)
+	@$(call build,default,build,-DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)),versus_onnxruntime)
+	@awk '$$2 ~ /bench/ { print $$1 }' "$(RKNN_TEST_DATA)/corpus/cases.tsv" | \
+		(cd "$(RKNN_TEST_DATA)/corpus" && xargs "$(CURDIR)/build/versus_onnxruntime")
+
+lint: | $(ONNXRUNTIME)
+	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON -DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)),outcrop_internal)
+	@clang-format --dry-run --Werror $(CXX_FILES)
+	ruff check -q && ruff format -q --check
+	$(PYTHON) -m mypy
+	shellcheck setup $(call tracked,.ci/run '*.sh')
+	$(PYTHON) tools/run_clang_tidy.py build --jobs $(JOBS)
+
+format:
+	@clang-format -i $(CXX_FILES)
+	ruff format -q
+
+demo-model:
+	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,pack_demo_model)
+	$(PYTHON) tools/demo_model/train.py build/fashion.json
+	build/pack_demo_model build/fashion.json demo/fashion.rknn
+	$(PYTHON) tools/demo_model/draw_pictures.py demo
+
+clean:
+	rm -rf build

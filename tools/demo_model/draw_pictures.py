@@ -1,4 +1,4 @@
-"""Draws the demo's pictures: light clothes on black, 28 pixels a side, as Fashion-MNIST has them."""
+"""Draws the pictures of the demo: light clothes on black, in the size of Fashion-MNIST."""
 
 import argparse
 import struct

@@ -48,7 +48,7 @@ class Planner {
 
   bool is_defined(TensorId tensor) const { return values_.count(tensor) > 0; }
   // A tensor that is defined already, in the layout that it has.
-  Value value_of(TensorId tensor);
+  Value value_of(TensorId id);
   // From now on `tensor` is this, stored in the tensor's own encoding.
   void define(TensorId tensor, const Value& value);
 

@@ -50,7 +50,7 @@ class Grouping {
   // Back in the order of the operand.
   Value ungroup(const Operation& operation, const Value& grouped) const {
     Planner& planner = operation.planner();
-    const Value stored = planner.in_encoding(grouped, operation.output().encoding);
+    Value stored = planner.in_encoding(grouped, operation.output().encoding);
     if (std::is_sorted(order_.begin(), order_.end())) {
       return stored;
     }

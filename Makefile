@@ -13,7 +13,7 @@ run_tests = ctest --test-dir $(1) -j $(JOBS) --output-on-failure
 tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 CXX_FILES = $(call tracked,'*.h' '*.cpp')
 
-.PHONY: all demo test test-sanitize aarch64 armhf test-cross bench lint format demo-model clean
+.PHONY: all demo test test-sanitize test-kernel test-avx512 aarch64 armhf test-cross bench lint format demo-model clean
 
 all:
 	@$(call build,default,build,,all)
@@ -33,6 +33,14 @@ test:
 test-sanitize:
 	@$(call build,sanitize,build/sanitize,,all)
 	$(call run_tests,build/sanitize)
+
+test-kernel:
+	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,all)
+	tests/kernel/run.sh build
+
+test-avx512:
+	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,all)
+	tests/kernel/run_avx512.sh build
 
 aarch64 armhf:
 	@$(call build,$@,build/$@,,all)

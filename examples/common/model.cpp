@@ -28,6 +28,13 @@ rknn_tensor_attr Context::attr(rknn_query_cmd query, uint32_t index) const {
   return attr;
 }
 
+Memory Context::own(rknn_tensor_mem* memory) const {
+  if (memory == nullptr) {
+    throw std::runtime_error("the runtime could not create the memory");
+  }
+  return {memory, {handle_}};
+}
+
 Picture picture_for(const rknn_tensor_attr& input, uint8_t fill) {
   if (input.fmt != RKNN_TENSOR_NHWC || input.dims[0] != 1 || input.dims[3] > 4) {
     throw std::runtime_error("the model's input is not one picture");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,14 @@ namespace example {
 
 // Throws unless `code`, the result of the call `function`, is RKNN_SUCC.
 void check(int code, const char* function);
+
+struct DestroyMemory {
+  rknn_context context = 0;
+  void operator()(rknn_tensor_mem* memory) const { rknn_destroy_mem(context, memory); }
+};
+
+// The owner of an rknn_tensor_mem. It must go before its context.
+using Memory = std::unique_ptr<rknn_tensor_mem, DestroyMemory>;
 
 // The owner of an rknn_context.
 class Context {
@@ -22,6 +31,10 @@ class Context {
   rknn_context handle() const { return handle_; }
   rknn_input_output_num counts() const;
   rknn_tensor_attr attr(rknn_query_cmd query, uint32_t index) const;
+
+  // Takes the result of rknn_create_mem or one of its kin.
+  Memory own(rknn_tensor_mem* memory) const;
+  Memory allocate(uint32_t size) const { return own(rknn_create_mem(handle_, size)); }
 
  private:
   rknn_context handle_ = 0;

@@ -53,9 +53,8 @@ RKNN_EXPORT int rknn_query(rknn_context context, rknn_query_cmd cmd, void* info,
 }
 
 RKNN_EXPORT int rknn_inputs_set(rknn_context context, uint32_t n_inputs, rknn_input inputs[]) {
-  return with_context(__func__, context, [&](Context& fed) {
-    return fed.general_flow().set_inputs(inputs, n_inputs);
-  });
+  return with_context(__func__, context,
+                      [&](Context& fed) { return fed.set_inputs(inputs, n_inputs); });
 }
 
 // The emulator has no cores to choose among. It refuses what the board would.
@@ -83,7 +82,7 @@ RKNN_EXPORT int rknn_run(rknn_context context, rknn_run_extend* extend) {
 RKNN_EXPORT int rknn_outputs_get(rknn_context context, uint32_t n_outputs, rknn_output outputs[],
                                  rknn_output_extend* extend) {
   return with_context(__func__, context, [&](Context& finished) -> Status {
-    RETURN_IF_ERROR(finished.general_flow().get_outputs(outputs, n_outputs));
+    RETURN_IF_ERROR(finished.get_outputs(outputs, n_outputs));
     if (extend != nullptr) {
       extend->frame_id = finished.run_count();
     }
@@ -93,9 +92,8 @@ RKNN_EXPORT int rknn_outputs_get(rknn_context context, uint32_t n_outputs, rknn_
 
 RKNN_EXPORT int rknn_outputs_release(rknn_context context, uint32_t n_outputs,
                                      rknn_output outputs[]) {
-  return with_context(__func__, context, [&](Context& lender) {
-    return lender.general_flow().release_outputs(outputs, n_outputs);
-  });
+  return with_context(__func__, context,
+                      [&](Context& lender) { return lender.release_outputs(outputs, n_outputs); });
 }
 
 }  // namespace outcrop

@@ -2,12 +2,15 @@
 
 #include <utility>
 
+#include "api/contexts.h"
+#include "api/memories.h"
 #include "api/target.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "emulator/emulator.h"
+#include "model/rknn/container.h"
 
 namespace outcrop {
 namespace {
@@ -17,11 +20,6 @@ constexpr std::pair<uint32_t, std::string_view> kUnimplementedFlags[] = {
     {RKNN_FLAG_ASYNC_MASK, "RKNN_FLAG_ASYNC_MASK"},
     {RKNN_FLAG_FENCE_IN_OUTSIDE, "RKNN_FLAG_FENCE_IN_OUTSIDE"},
     {RKNN_FLAG_FENCE_OUT_OUTSIDE, "RKNN_FLAG_FENCE_OUT_OUTSIDE"},
-    {RKNN_FLAG_MEM_ALLOC_OUTSIDE, "RKNN_FLAG_MEM_ALLOC_OUTSIDE"},
-    {RKNN_FLAG_INTERNAL_ALLOC_OUTSIDE, "RKNN_FLAG_INTERNAL_ALLOC_OUTSIDE"},
-    {RKNN_FLAG_SHARE_WEIGHT_MEM, "RKNN_FLAG_SHARE_WEIGHT_MEM"},
-    {RKNN_FLAG_COLLECT_MODEL_INFO_ONLY, "RKNN_FLAG_COLLECT_MODEL_INFO_ONLY"},
-    {RKNN_FLAG_MODEL_BUFFER_ZERO_COPY, "RKNN_FLAG_MODEL_BUFFER_ZERO_COPY"},
 };
 
 Status check_flags(const InitRequest& request) {
@@ -33,18 +31,72 @@ Status check_flags(const InitRequest& request) {
   return Status::ok();
 }
 
-Result<AlignedBuffer> read_bytes(const InitRequest& request) {
+FileRange range_of(const InitRequest& request) {
+  if (request.extend == nullptr) {
+    return {};
+  }
+  return {request.extend->real_model_offset, request.extend->real_model_size};
+}
+
+Result<FileBytes> read_from_path(const InitRequest& request) {
+  const auto* path = static_cast<const char*>(request.model);
+  Result<AlignedBuffer> bytes = read_file(path, range_of(request));
+  // The vendor's example of weight sharing leaves the range uninitialised.
+  if (request.has(RKNN_FLAG_SHARE_WEIGHT_MEM) &&
+      (!bytes.is_ok() || !rknn::open_container(bytes.value().bytes()).is_ok())) {
+    bytes = read_file(path);
+  }
+  RETURN_IF_ERROR(bytes.status());
+  return FileBytes(std::move(bytes).value());
+}
+
+Result<FileBytes> borrow_in_place(const InitRequest& request) {
+  const Bytes buffer(request.model, request.size);
+  const auto [offset, given_size] = range_of(request);
+  const int64_t size = given_size > 0 ? given_size : buffer.size() - offset;
+  if (!buffer.holds(offset, size)) {
+    return Status::invalid_argument(
+        "real_model_offset {} and real_model_size {} lie outside the buffer of {} bytes", offset,
+        given_size, buffer.size());
+  }
+  const Bytes model = buffer.part(offset, size);
+  if (reinterpret_cast<uintptr_t>(model.data()) % alignof(uint64_t) != 0) {
+    return FileBytes(AlignedBuffer::copy_of(model));
+  }
+  // The vendor's example destroys this memory before the context, so we hold on to it.
+  return FileBytes(model, memories().find_owner(model));
+}
+
+Result<FileBytes> read_bytes(const InitRequest& request) {
   if (request.model == nullptr) {
     return Status::invalid_model("`model` is NULL; pass the file's bytes, or its path and size 0");
   }
-  if (request.size > 0) {
-    return AlignedBuffer::copy_of(Bytes(request.model, request.size));
+  if (request.size == 0) {
+    return read_from_path(request);
   }
-  FileRange range;
-  if (request.extend != nullptr) {
-    range = {request.extend->real_model_offset, request.extend->real_model_size};
+  if (request.has(RKNN_FLAG_MODEL_BUFFER_ZERO_COPY)) {
+    return borrow_in_place(request);
   }
-  return read_file(static_cast<const char*>(request.model), range);
+  return FileBytes(AlignedBuffer::copy_of(Bytes(request.model, request.size)));
+}
+
+// The model whose weights the request asks to share, or null.
+Result<std::shared_ptr<const Model>> find_donor(const InitRequest& request) {
+  if (!request.has(RKNN_FLAG_SHARE_WEIGHT_MEM)) {
+    return std::shared_ptr<const Model>();
+  }
+  if (request.extend == nullptr || request.extend->ctx == 0) {
+    return Status::invalid_argument(
+        "RKNN_FLAG_SHARE_WEIGHT_MEM needs the context that has the weights in extend->ctx");
+  }
+  ASSIGN_OR_RETURN(const std::shared_ptr<Context> donor, contexts().find(request.extend->ctx));
+  return donor->shared_model();
+}
+
+// Then even the packed weights can be shared.
+bool is_same_runnable_file(const Model& donor, const FileBytes& contents) {
+  const FileBytes& theirs = donor.file().contents;
+  return donor.runnable().is_ok() && theirs.owner && theirs.bytes.text() == contents.bytes.text();
 }
 
 bool has_key_envelope(const InitRequest& request) {
@@ -69,14 +121,23 @@ void log_versions(const ModelInfo& info, const SocInfo& soc, const Cpu& cpu) {
 
 Result<std::shared_ptr<const Model>> load_model(const InitRequest& request) {
   RETURN_IF_ERROR(check_flags(request));
-  ASSIGN_OR_RETURN(AlignedBuffer bytes, read_bytes(request));
-  if (is_encrypted_model(bytes.bytes()) && !has_key_envelope(request)) {
+  ASSIGN_OR_RETURN(std::shared_ptr<const Model> donor, find_donor(request));
+  ASSIGN_OR_RETURN(FileBytes contents, read_bytes(request));
+  const bool wants_sizes_only = request.has(RKNN_FLAG_COLLECT_MODEL_INFO_ONLY);
+  if (donor && !wants_sizes_only && is_same_runnable_file(*donor, contents)) {
+    return donor;
+  }
+  if (is_encrypted_model(contents.bytes) && !has_key_envelope(request)) {
     return Status::error(RKNN_ERR_KEY_INVALID,
                          "the model is encrypted, and user_key is no key envelope; Outcrop cannot "
                          "decrypt even with one, so use the plain .rknn file");
   }
-  ASSIGN_OR_RETURN(ModelFile file, read_model_file(std::move(bytes)));
+  ASSIGN_OR_RETURN(ModelFile file,
+                   read_model_file(std::move(contents), donor ? &donor->file() : nullptr));
   ASSIGN_OR_RETURN(const SocInfo* soc, choose_target(Host::detect(), file.info));
+  if (wants_sizes_only) {
+    return Model::create_for_sizes(std::move(file), *soc);
+  }
   ASSIGN_OR_RETURN(const Cpu cpu, Cpu::from_environment());
   log_versions(file.info, *soc, cpu);
   const emulator::Emulator emulator(cpu);

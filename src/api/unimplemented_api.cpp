@@ -27,47 +27,7 @@ int refuse_shapes(const char* function, rknn_context context) {
   });
 }
 
-rknn_tensor_mem* refuse_memory(const char* function, rknn_context context) {
-  refuse(function, context);
-  return nullptr;
-}
-
 }  // namespace
-
-// ---- Zero-copy memory
-
-RKNN_EXPORT rknn_tensor_mem* rknn_create_mem_from_phys(rknn_context ctx, uint64_t, void*,
-                                                       uint32_t) {
-  return refuse_memory(__func__, ctx);
-}
-RKNN_EXPORT rknn_tensor_mem* rknn_create_mem_from_fd(rknn_context ctx, int32_t, void*, uint32_t,
-                                                     int32_t) {
-  return refuse_memory(__func__, ctx);
-}
-RKNN_EXPORT rknn_tensor_mem* rknn_create_mem_from_mb_blk(rknn_context ctx, void*, int32_t) {
-  return refuse_memory(__func__, ctx);
-}
-RKNN_EXPORT rknn_tensor_mem* rknn_create_mem(rknn_context ctx, uint32_t) {
-  return refuse_memory(__func__, ctx);
-}
-RKNN_EXPORT rknn_tensor_mem* rknn_create_mem2(rknn_context ctx, uint64_t, uint64_t) {
-  return refuse_memory(__func__, ctx);
-}
-RKNN_EXPORT int rknn_destroy_mem(rknn_context ctx, rknn_tensor_mem*) {
-  return refuse(__func__, ctx);
-}
-RKNN_EXPORT int rknn_set_weight_mem(rknn_context ctx, rknn_tensor_mem*) {
-  return refuse(__func__, ctx);
-}
-RKNN_EXPORT int rknn_set_internal_mem(rknn_context ctx, rknn_tensor_mem*) {
-  return refuse(__func__, ctx);
-}
-RKNN_EXPORT int rknn_set_io_mem(rknn_context ctx, rknn_tensor_mem*, rknn_tensor_attr*) {
-  return refuse(__func__, ctx);
-}
-RKNN_EXPORT int rknn_mem_sync(rknn_context, rknn_tensor_mem*, rknn_mem_sync_mode) {
-  return refuse(__func__);
-}
 
 // ---- Asynchronous runs and dynamic shapes
 

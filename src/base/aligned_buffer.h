@@ -20,8 +20,16 @@ class AlignedBuffer {
     std::memset(data(), 0, size);
   }
 
+  // For a caller that fills it at once.
+  static AlignedBuffer uninitialized(int64_t size) {
+    AlignedBuffer buffer;
+    buffer.data_.reset(allocate(size));
+    buffer.size_ = size;
+    return buffer;
+  }
+
   static AlignedBuffer copy_of(Bytes bytes) {
-    AlignedBuffer copy(bytes.size());
+    AlignedBuffer copy = uninitialized(bytes.size());
     if (!bytes.empty()) {
       std::memcpy(copy.data(), bytes.data(), bytes.size());
     }

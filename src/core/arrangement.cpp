@@ -6,8 +6,12 @@ Arrangement Arrangement::nchw(const Shape& image) {
   return nc1hwc2(image, image[kChannelAxis], image[kRowAxis] * image[kColumnAxis], 1);
 }
 
-Arrangement Arrangement::nhwc(const Shape& padded) {
-  return nc1hwc2(padded, 1, padded[kRowAxis] * padded[kColumnAxis], padded[kChannelAxis]);
+Arrangement Arrangement::nhwc(int64_t rows, int64_t columns, int64_t channels) {
+  Arrangement arrangement;
+  arrangement.block_channels = arrangement.column = channels;
+  arrangement.row = columns * channels;
+  arrangement.sample = arrangement.block = rows * arrangement.row;
+  return arrangement;
 }
 
 Arrangement Arrangement::nc1hwc2(const Shape& image, int64_t blocks, int64_t surface,

@@ -19,8 +19,8 @@ struct Arrangement {
   int64_t column = 0;
 
   static Arrangement nchw(const Shape& image);
-  // `padded` is the image with its channels, rows and columns as the buffer has room for them.
-  static Arrangement nhwc(const Shape& padded);
+  // The sizes are those that the buffer has room for.
+  static Arrangement nhwc(int64_t rows, int64_t columns, int64_t channels);
   // Each block of `block_channels` has room for `surface` pixels.
   static Arrangement nc1hwc2(const Shape& image, int64_t blocks, int64_t surface,
                              int64_t block_channels);

@@ -26,13 +26,20 @@ using TensorAddresses = std::vector<uint8_t*>;
 // By the index of the node.
 using NodeTimes = std::vector<std::chrono::nanoseconds>;
 
-// One context's working memory for a segment. One thread at a time may use it.
+// Memory that a run may use as it likes, and in which nothing lasts. It may be empty.
+struct WorkingMemory {
+  uint8_t* data = nullptr;
+  int64_t size = 0;
+};
+
+// One context's state for a segment. One thread at a time may use it.
 class SegmentInstance {
  public:
   virtual ~SegmentInstance() = default;
 
-  // Leaves the inputs as they are, and allocates nothing. Adds to `times` unless that is null.
-  virtual Status run(const TensorAddresses& tensors, NodeTimes* times) = 0;
+  // Leaves the inputs as they are. If `lent` is too small it allocates, the first time only. Adds
+  // to `times` unless that is null.
+  virtual Status run(const TensorAddresses& tensors, WorkingMemory lent, NodeTimes* times) = 0;
 };
 
 // A part of a graph, planned and packed. Contexts share it, and it never changes.
@@ -53,8 +60,7 @@ class Backend {
   // Ok, or the reason. Cheap, and safe from any thread.
   virtual Status supports(const Graph& graph, const Node& node) const = 0;
 
-  // Does all planning and packing. The result borrows `graph`, but neither this backend nor
-  // the weights, which are gone afterwards.
+  // Does all planning and packing. The result borrows `graph`, but not this backend.
   virtual Result<std::unique_ptr<Segment>> prepare(const Graph& graph,
                                                    const GraphPart& part) const = 0;
 };

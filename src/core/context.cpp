@@ -21,24 +21,78 @@ void log_lines(std::string_view text) {
 
 Result<std::shared_ptr<Context>> Context::create(std::shared_ptr<const Model> model,
                                                  uint32_t flags) {
+  ASSIGN_OR_RETURN(const Checker::Mode check_mode, Checker::mode_from_environment());
   ASSIGN_OR_RETURN(Executor executor, Executor::create(*model));
-  return std::shared_ptr<Context>(new Context(std::move(model), flags, std::move(executor)));
+  return std::shared_ptr<Context>(
+      new Context(std::move(model), flags, std::move(executor), check_mode));
 }
 
-Context::Context(std::shared_ptr<const Model> model, uint32_t flags, Executor executor)
+Context::Context(std::shared_ptr<const Model> model, uint32_t flags, Executor executor,
+                 Checker::Mode check_mode)
     : model_(std::move(model)),
       flags_(flags),
       executor_(std::move(executor)),
-      general_flow_(*model_, executor_),
+      checker_(check_mode),
+      outside_memory_(model_->info(), flags),
+      zero_copy_flow_(*model_, executor_, checker_, flags),
+      general_flow_(*model_, executor_, zero_copy_flow_, checker_),
       logs_layers_(is_logged(LogLevel::kLayerTimes)) {
   if (logs_layers_ || (flags & RKNN_FLAG_COLLECT_PERF_MASK) != 0) {
     node_times_.resize(model_->graph().nodes.size());
   }
 }
 
+Result<std::shared_ptr<Context>> Context::duplicate() const {
+  return create(model_, flags_ | RKNN_FLAG_SHARE_WEIGHT_MEM);
+}
+
+Status Context::note_flow(bool& is_used) {
+  if (!is_used && (uses_general_flow_ || uses_zero_copy_flow_)) {
+    RETURN_IF_ERROR(checker_.found(Fault::kMixedFlows,
+                                   "this context mixes rknn_set_io_mem with rknn_inputs_set or "
+                                   "rknn_outputs_get, which the API forbids; keep to one flow"));
+  }
+  is_used = true;
+  return Status::ok();
+}
+
+Status Context::set_inputs(const rknn_input* inputs, uint32_t count) {
+  RETURN_IF_ERROR(note_flow(uses_general_flow_));
+  return general_flow_.set_inputs(inputs, count);
+}
+
+Status Context::get_outputs(rknn_output* outputs, uint32_t count) {
+  RETURN_IF_ERROR(note_flow(uses_general_flow_));
+  return general_flow_.get_outputs(outputs, count);
+}
+
+Status Context::release_outputs(rknn_output* outputs, uint32_t count) {
+  return general_flow_.release_outputs(outputs, count);
+}
+
+Status Context::bind(const mem::Region& region, const rknn_tensor_attr& attr) {
+  RETURN_IF_ERROR(note_flow(uses_zero_copy_flow_));
+  return zero_copy_flow_.bind(region, attr);
+}
+
+Result<const mem::Buffer*> Context::shareable_file() {
+  const Bytes file = model_->file().contents.bytes;
+  if (!shareable_file_) {
+    ASSIGN_OR_RETURN(shareable_file_, mem::Buffer::allocate(file.size(), true));
+    std::copy_n(file.data(), file.size(), shareable_file_->start());
+    RETURN_IF_ERROR(shareable_file_->sync(mem::SyncDirection::kToDevice));
+  }
+  return static_cast<const mem::Buffer*>(shareable_file_.get());
+}
+
 Status Context::run() {
+  RETURN_IF_ERROR(model_->runnable());
   const auto start = std::chrono::steady_clock::now();
-  RETURN_IF_ERROR(executor_.run(node_times_.empty() ? nullptr : &node_times_));
+  RETURN_IF_ERROR(outside_memory_.lend_to(checker_, [&](WorkingMemory lent) -> Status {
+    RETURN_IF_ERROR(zero_copy_flow_.read_inputs());
+    RETURN_IF_ERROR(executor_.run(lent, node_times_.empty() ? nullptr : &node_times_));
+    return zero_copy_flow_.write_outputs();
+  }));
   last_run_time_ = std::chrono::steady_clock::now() - start;
   ++run_count_;
   if (logs_layers_) {

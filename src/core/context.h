@@ -9,6 +9,8 @@
 #include "core/executor.h"
 #include "core/general_flow.h"
 #include "core/model.h"
+#include "core/outside_memory.h"
+#include "core/zero_copy_flow.h"
 
 namespace outcrop {
 
@@ -23,15 +25,26 @@ class Context {
   Context& operator=(const Context&) = delete;
   ~Context() = default;
 
-  // Another context for the same model, with memory of its own.
-  Result<std::shared_ptr<Context>> duplicate() const { return create(model_, flags_); }
+  // Another context with the same weights, and other memory of its own.
+  Result<std::shared_ptr<Context>> duplicate() const;
 
   std::mutex& mutex() { return mutex_; }
   const Model& model() const { return *model_; }
-  GeneralFlow& general_flow() { return general_flow_; }
+  const std::shared_ptr<const Model>& shared_model() const { return model_; }
+  OutsideMemory& outside_memory() { return outside_memory_; }
 
-  // Allocates nothing.
+  // The general flow.
+  Status set_inputs(const rknn_input* inputs, uint32_t count);
+  Status get_outputs(rknn_output* outputs, uint32_t count);
+  Status release_outputs(rknn_output* outputs, uint32_t count);
+  // The zero-copy flow.
+  Status bind(const mem::Region& region, const rknn_tensor_attr& attr);
+
+  // Only the first run allocates.
   Status run();
+
+  // The model's file in memory that has a descriptor. It is made at the first call.
+  Result<const mem::Buffer*> shareable_file();
 
   uint64_t run_count() const { return run_count_; }
   std::chrono::nanoseconds last_run_time() const { return last_run_time_; }
@@ -40,13 +53,22 @@ class Context {
   std::string& make_layer_report();
 
  private:
-  Context(std::shared_ptr<const Model> model, uint32_t flags, Executor executor);
+  Context(std::shared_ptr<const Model> model, uint32_t flags, Executor executor,
+          Checker::Mode check_mode);
+
+  Status note_flow(bool& is_used);
 
   std::mutex mutex_;
   std::shared_ptr<const Model> model_;
   uint32_t flags_;
   Executor executor_;
+  Checker checker_;
+  OutsideMemory outside_memory_;
+  ZeroCopyFlow zero_copy_flow_;
   GeneralFlow general_flow_;
+  bool uses_zero_copy_flow_ = false;
+  bool uses_general_flow_ = false;
+  std::shared_ptr<mem::Buffer> shareable_file_;
 
   uint64_t run_count_ = 0;
   std::chrono::nanoseconds last_run_time_{};

@@ -15,14 +15,16 @@ using kernels::CopyAxis;
 
 constexpr int64_t kPieceBytes = int64_t{24} * 1024;
 
-ChannelFunction normalizing(const Port& port) {
+ChannelFunction normalizing(const Endpoint& input) {
+  const Port& port = input.port();
   if (port.mean.empty()) {
     return kernels::dequantizing(kRealValues);
   }
   ChannelFunction function;
+  const size_t repeats = input.image()[kChannelAxis] / port.mean.size();
   for (size_t channel = 0; channel < port.mean.size(); ++channel) {
-    function.bias.push_back(-port.mean[channel]);
-    function.scale.push_back(1.0 / port.deviation[channel]);
+    function.bias.insert(function.bias.end(), repeats, -port.mean[channel]);
+    function.scale.insert(function.scale.end(), repeats, 1.0 / port.deviation[channel]);
   }
   return function;
 }
@@ -35,7 +37,7 @@ std::optional<ChannelTransform> plan_transform(const Endpoint& endpoint, const D
     return std::nullopt;
   }
   if (endpoint.is_input()) {
-    return ChannelTransform(kernels, format.type, normalizing(endpoint.port()), stored);
+    return ChannelTransform(kernels, format.type, normalizing(endpoint), stored);
   }
   return ChannelTransform::between(kernels, stored, given);
 }

@@ -22,7 +22,13 @@ Endpoint::Endpoint(const Graph& graph, Direction direction, uint32_t index, int6
   if (!shape_.empty()) {
     shape_[kBatchAxis] *= batch_size;
   }
-  image_ = is_image(shape_) ? shape_ : Shape{1, 1, 1, count()};
+  if (is_image(shape_)) {
+    image_ = shape_;
+  } else if (port_->mean.empty()) {
+    image_ = {1, 1, 1, count()};
+  } else {
+    image_ = {shape_[kBatchAxis], count() / shape_[kBatchAxis], 1, 1};
+  }
 }
 
 int64_t Endpoint::atom() const {
@@ -49,18 +55,25 @@ rknn_tensor_format Endpoint::native_format() const {
 }
 
 Arrangement Endpoint::native_arrangement() const {
-  Shape padded = image();
+  const int64_t rows = image_[kRowAxis];
+  const int64_t columns = image_[kColumnAxis];
   const Shape& native = tensor_->native.shape;
+  const bool pads_surfaces = !is_input() || soc_->pads_input_surfaces;
   switch (native_format()) {
     case RKNN_TENSOR_NHWC:
-      padded[kColumnAxis] = round_up(padded[kColumnAxis], is_blocked() ? atom() : 1);
-      return Arrangement::nhwc(padded);
+      return Arrangement::nhwc(rows, round_up(columns, is_blocked() ? atom() : 1),
+                               image_[kChannelAxis]);
     case RKNN_TENSOR_NC1HWC2:
-      return Arrangement::nc1hwc2(padded, native[kBlocksAxis],
-                                  padded_surface(padded[kRowAxis] * padded[kColumnAxis]),
+      return Arrangement::nc1hwc2(image_, native[kBlocksAxis],
+                                  pads_surfaces ? padded_surface(rows * columns) : rows * columns,
                                   native[kBlockChannelsAxis]);
-    default: return Arrangement::nchw(padded);
+    default: return Arrangement::nchw(image_);
   }
+}
+
+int64_t Endpoint::nhwc_output_channels() const {
+  const int64_t channels = image_[kChannelAxis];
+  return soc_->pads_nhwc_outputs && channels > 1 ? round_up(channels, atom()) : channels;
 }
 
 std::string Endpoint::describe() const {

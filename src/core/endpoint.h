@@ -28,7 +28,8 @@ class Endpoint {
   const Shape& shape() const { return shape_; }
   int64_t count() const { return element_count(shape_); }
 
-  // The shape itself if it is 4-D. Any other tensor converts as an image of one row.
+  // The shape itself if it is 4-D. Any other tensor converts as one row, or, if it has a mean, as
+  // one pixel for each sample.
   const Shape& image() const { return image_; }
 
   // Elements of the tensor's type in one block of channels, and in the unit of a padded row.
@@ -37,6 +38,8 @@ class Endpoint {
   // How the NPU reads or writes it.
   rknn_tensor_format native_format() const;
   Arrangement native_arrangement() const;
+  // The channels that each pixel of an NHWC output has room for.
+  int64_t nhwc_output_channels() const;
 
   // Such as "input 0 ('images')", for a message.
   std::string describe() const;

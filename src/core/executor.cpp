@@ -12,9 +12,9 @@ Executor::Executor(const Model& model)
 
 Result<Executor> Executor::create(const Model& model) {
   Executor executor(model);
-  for (const std::vector<Port>* ports : {&model.graph().inputs, &model.graph().outputs}) {
-    for (const Port& port : *ports) {
-      executor.allocate(port.tensor);
+  for (const std::vector<Endpoint>* endpoints : {&model.inputs(), &model.outputs()}) {
+    for (const Endpoint& endpoint : *endpoints) {
+      executor.allocate(endpoint.port().tensor);
     }
   }
   for (const auto& [part, segment] : model.parts()) {
@@ -35,8 +35,7 @@ void Executor::allocate(TensorId tensor) {
   }
 }
 
-Status Executor::run(NodeTimes* times) {
-  RETURN_IF_ERROR(model_->runnable());
+Status Executor::run(WorkingMemory lent, NodeTimes* times) {
   if (times != nullptr) {
     std::fill(times->begin(), times->end(), NodeTimes::value_type{});
   }
@@ -46,7 +45,7 @@ Status Executor::run(NodeTimes* times) {
           tensors_[tensor].data() + sample * model_->graph().tensors[tensor].byte_size();
     }
     for (const std::unique_ptr<SegmentInstance>& instance : instances_) {
-      RETURN_IF_ERROR(instance->run(addresses_, times));
+      RETURN_IF_ERROR(instance->run(addresses_, lent, times));
     }
   }
   return Status::ok();

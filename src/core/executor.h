@@ -19,8 +19,8 @@ class Executor {
     return tensors_[endpoint.port().tensor].data();
   }
 
-  // Allocates nothing. Replaces `times` unless that is null.
-  Status run(NodeTimes* times);
+  // Only the first run allocates. Replaces `times` unless that is null.
+  Status run(WorkingMemory lent, NodeTimes* times);
 
  private:
   explicit Executor(const Model& model);

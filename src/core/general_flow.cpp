@@ -10,7 +10,7 @@ namespace {
 // Checks every entry, and then calls act(entry, endpoint, format) for each.
 template <typename Entry, typename Act>
 Status for_each_entry(Entry* entries, uint32_t count, const std::vector<Endpoint>& endpoints,
-                      std::string_view kind, Act act) {
+                      std::string_view kind, Checker& checker, Act act) {
   if (count > endpoints.size()) {
     return Status::invalid_argument("{} {}s were passed, but the model has {}", count, kind,
                                     endpoints.size());
@@ -28,7 +28,8 @@ Status for_each_entry(Entry* entries, uint32_t count, const std::vector<Endpoint
         return Status::invalid_argument("entry {} has the index {}, but the model has {} {}s",
                                         position, index, endpoints.size(), kind);
       }
-      ASSIGN_OR_RETURN(const DataFormat format, format_of(endpoints[index], entries[position]));
+      ASSIGN_OR_RETURN(const DataFormat format,
+                       format_of(endpoints[index], entries[position], checker));
       if (is_checked) {
         act(entries[position], endpoints[index], format);
       }
@@ -39,9 +40,12 @@ Status for_each_entry(Entry* entries, uint32_t count, const std::vector<Endpoint
 
 }  // namespace
 
-GeneralFlow::GeneralFlow(const Model& model, const Executor& executor)
+GeneralFlow::GeneralFlow(const Model& model, const Executor& executor, ZeroCopyFlow& bindings,
+                         Checker& checker)
     : model_(model),
       executor_(executor),
+      bindings_(bindings),
+      checker_(checker),
       input_conversions_(model.inputs().size()),
       output_conversions_(model.outputs().size()) {}
 
@@ -59,8 +63,9 @@ Status GeneralFlow::set_inputs(const rknn_input* inputs, uint32_t count) {
                        const DataFormat& format) {
     conversion(endpoint, format)
         .run(static_cast<const uint8_t*>(input.buf), executor_.data_of(endpoint));
+    bindings_.unbind_input(endpoint.index());
   };
-  return for_each_entry(inputs, count, model_.inputs(), "input", set);
+  return for_each_entry(inputs, count, model_.inputs(), "input", checker_, set);
 }
 
 Status GeneralFlow::get_outputs(rknn_output* outputs, uint32_t count) {
@@ -70,22 +75,11 @@ Status GeneralFlow::get_outputs(rknn_output* outputs, uint32_t count) {
     output.index = endpoint.index();
     if (output.is_prealloc == 0) {
       output.size = static_cast<uint32_t>(byte_size(endpoint, format));
-      output.buf = lend(output.size);
+      output.buf = loans_.emplace_back(AlignedBuffer::uninitialized(output.size)).data();
     }
     to_caller.run(executor_.data_of(endpoint), static_cast<uint8_t*>(output.buf));
   };
-  return for_each_entry(outputs, count, model_.outputs(), "output", get);
-}
-
-uint8_t* GeneralFlow::lend(int64_t size) {
-  auto loan = std::find_if(loans_.begin(), loans_.end(), [&](const Loan& each) {
-    return !each.is_lent && each.buffer.size() == size;
-  });
-  if (loan == loans_.end()) {
-    loan = loans_.insert(loan, {AlignedBuffer(size)});
-  }
-  loan->is_lent = true;
-  return loan->buffer.data();
+  return for_each_entry(outputs, count, model_.outputs(), "output", checker_, get);
 }
 
 Status GeneralFlow::release_outputs(rknn_output* outputs, uint32_t count) {
@@ -94,11 +88,19 @@ Status GeneralFlow::release_outputs(rknn_output* outputs, uint32_t count) {
   }
   for (uint32_t position = 0; position < count; ++position) {
     rknn_output& output = outputs[position];
-    for (Loan& loan : loans_) {
-      if (output.is_prealloc == 0 && loan.buffer.data() == output.buf) {
-        loan.is_lent = false;
-        output.buf = nullptr;
-      }
+    if (output.is_prealloc != 0) {
+      continue;
+    }
+    const auto loan = std::find_if(loans_.begin(), loans_.end(), [&](const AlignedBuffer& each) {
+      return each.data() == output.buf;
+    });
+    if (loan != loans_.end()) {
+      loans_.erase(loan);
+      output.buf = nullptr;
+    } else if (output.size != 0) {
+      RETURN_IF_ERROR(
+          checker_.found(Fault::kSecondRelease,
+                         "an output is released twice, which crashes the vendor's runtime"));
     }
   }
   return Status::ok();

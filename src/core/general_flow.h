@@ -6,6 +6,7 @@
 
 #include "core/conversion.h"
 #include "core/executor.h"
+#include "core/zero_copy_flow.h"
 #include "rknn_api.h"
 
 namespace outcrop {
@@ -14,28 +15,24 @@ namespace outcrop {
 // acts on one. A conversion is planned once and kept until the caller's format changes.
 class GeneralFlow {
  public:
-  // Borrows both.
-  GeneralFlow(const Model& model, const Executor& executor);
+  // Borrows all four. An input that is set here is no longer read from bound memory.
+  GeneralFlow(const Model& model, const Executor& executor, ZeroCopyFlow& bindings,
+              Checker& checker);
 
   Status set_inputs(const rknn_input* inputs, uint32_t count);
   Status get_outputs(rknn_output* outputs, uint32_t count);
   Status release_outputs(rknn_output* outputs, uint32_t count);
 
  private:
-  // A buffer that rknn_outputs_get supplies. Once it is released, it serves again.
-  struct Loan {
-    AlignedBuffer buffer;
-    bool is_lent = false;
-  };
-
   const Conversion& conversion(const Endpoint& endpoint, const DataFormat& format);
-  uint8_t* lend(int64_t size);
 
   const Model& model_;
   const Executor& executor_;
+  ZeroCopyFlow& bindings_;
+  Checker& checker_;
   std::vector<std::optional<Conversion>> input_conversions_;
   std::vector<std::optional<Conversion>> output_conversions_;
-  std::vector<Loan> loans_;
+  std::vector<AlignedBuffer> loans_;  // What rknn_outputs_get has supplied, until its release.
 };
 
 }  // namespace outcrop

@@ -10,24 +10,29 @@ namespace outcrop {
 Result<std::shared_ptr<const Model>> Model::create(ModelFile file, const SocInfo& soc, Cpu cpu,
                                                    const std::vector<const Backend*>& backends) {
   const std::shared_ptr<Model> model(new Model(std::move(file), soc, std::move(cpu)));
-  RETURN_IF_ERROR(model->check_sizes());
+  RETURN_IF_ERROR(model->add_endpoints());
   RETURN_IF_ERROR(model->prepare(backends));
-  model->file_.drop_weights();  // The segments have their own, packed.
   return std::shared_ptr<const Model>(model);
 }
 
-Model::Model(ModelFile file, const SocInfo& soc, Cpu cpu)
-    : file_(std::move(file)), soc_(&soc), cpu_(std::move(cpu)) {
-  for (uint32_t index = 0; index < graph().inputs.size(); ++index) {
-    inputs_.emplace_back(graph(), Direction::kInput, index, info().batch_size, soc);
-  }
-  for (uint32_t index = 0; index < graph().outputs.size(); ++index) {
-    outputs_.emplace_back(graph(), Direction::kOutput, index, info().batch_size, soc);
-  }
+std::shared_ptr<const Model> Model::create_for_sizes(ModelFile file, const SocInfo& soc) {
+  const std::shared_ptr<Model> model(new Model(std::move(file), soc, {}));
+  model->runnable_ = Status::error(
+      RKNN_ERR_FAIL, "the context has RKNN_FLAG_COLLECT_MODEL_INFO_ONLY; make another to run");
+  return model;
 }
 
-// The API's sizes have 32 bits, also for float32 data.
-Status Model::check_sizes() const {
+Model::Model(ModelFile file, const SocInfo& soc, Cpu cpu)
+    : file_(std::move(file)), soc_(&soc), cpu_(std::move(cpu)) {}
+
+Status Model::add_endpoints() {
+  for (uint32_t index = 0; index < graph().inputs.size(); ++index) {
+    inputs_.emplace_back(graph(), Direction::kInput, index, info().batch_size, soc());
+  }
+  for (uint32_t index = 0; index < graph().outputs.size(); ++index) {
+    outputs_.emplace_back(graph(), Direction::kOutput, index, info().batch_size, soc());
+  }
+  // The API's sizes have 32 bits, also for float32 data.
   constexpr int64_t kMostElements = std::numeric_limits<int32_t>::max() / sizeof(float);
   for (const std::vector<Endpoint>* endpoints : {&inputs_, &outputs_}) {
     for (const Endpoint& endpoint : *endpoints) {

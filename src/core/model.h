@@ -24,10 +24,14 @@ class Model {
   static Result<std::shared_ptr<const Model>> create(ModelFile file, const SocInfo& soc, Cpu cpu,
                                                      const std::vector<const Backend*>& backends);
 
+  // A model that only tells its sizes: it has no inputs or outputs, and cannot run.
+  static std::shared_ptr<const Model> create_for_sizes(ModelFile file, const SocInfo& soc);
+
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
   ~Model() = default;
 
+  const ModelFile& file() const { return file_; }
   const ModelInfo& info() const { return file_.info; }
   const Graph& graph() const { return file_.graph; }
   const SocInfo& soc() const { return *soc_; }
@@ -36,13 +40,13 @@ class Model {
   const std::vector<Endpoint>& outputs() const { return outputs_; }
   const std::vector<Part>& parts() const { return parts_; }
 
-  // Ok, or the operators that are missing. Such a model loads, as they could be custom ones.
+  // Ok, or why it loaded but cannot run, such as operators that could be custom ones.
   const Status& runnable() const { return runnable_; }
 
  private:
   Model(ModelFile file, const SocInfo& soc, Cpu cpu);
 
-  Status check_sizes() const;
+  Status add_endpoints();
   Status prepare(const std::vector<const Backend*>& backends);
 
   ModelFile file_;

@@ -26,7 +26,7 @@ Status check_support(const Graph& graph, const std::vector<const Backend*>& back
   for (const Node& node : graph.nodes) {
     const Status status = find_backend(graph, node, backends).status();
     if (status.code() == RKNN_ERR_MODEL_INVALID) {
-      return status.within("the model is damaged: " + describe(node));
+      return status.within(describe(node));
     }
     if (!status.is_ok() && named.insert(node.source_op).second) {
       reasons += fmt::format("{}: {}; ", describe(node), status.message());

@@ -53,6 +53,25 @@ Status send_layer_report(const Reply& reply, Context& context) {
   return reply.send(rknn_perf_detail{report.data(), report.size()});
 }
 
+Status send_memory_sizes(const Reply& reply, Context& context) {
+  const Model& model = context.model();
+  rknn_mem_size sizes{};
+  sizes.total_weight_size = static_cast<uint32_t>(model.info().weight_size);
+  sizes.total_internal_size = static_cast<uint32_t>(model.info().internal_size);
+  sizes.total_dma_allocated_size =
+      model.outputs().empty() ? 0 : context.outside_memory().inside_size();
+  // The struct has grown in several steps, and the vendor takes any short one.
+  constexpr size_t kOldestSize = offsetof(rknn_mem_size, total_dma_allocated_size);
+  return reply.send(sizes, std::max<size_t>(reply.size, kOldestSize));
+}
+
+Status send_file_memory(const Reply& reply, Context& context) {
+  ASSIGN_OR_RETURN(const mem::Buffer* file, context.shareable_file());
+  return reply.send(rknn_tensor_mem{file->start(), 0, file->fd(), 0,
+                                    static_cast<uint32_t>(file->size()),
+                                    RKNN_TENSOR_MEMORY_FLAGS_ALLOC_INSIDE, nullptr});
+}
+
 Status send_version(const Reply& reply) {
   rknn_sdk_version version{};
   copy_terminated(kVersionText, version.api_version);
@@ -88,7 +107,9 @@ Status answer_query(Context& context, int command, void* info, uint32_t size) {
     case RKNN_QUERY_IN_OUT_NUM:
       return reply.send(rknn_input_output_num{static_cast<uint32_t>(model.inputs().size()),
                                               static_cast<uint32_t>(model.outputs().size())});
-    case RKNN_QUERY_INPUT_ATTR: return send_attr(reply, model.inputs(), plain_attr);
+    case RKNN_QUERY_INPUT_ATTR:
+      return send_attr(reply, model.inputs(),
+                       model.soc().has_general_flow() ? plain_attr : native_attr);
     case RKNN_QUERY_OUTPUT_ATTR: return send_attr(reply, model.outputs(), plain_attr);
     case RKNN_QUERY_PERF_DETAIL: return send_layer_report(reply, context);
     case RKNN_QUERY_PERF_RUN:
@@ -96,13 +117,13 @@ Status answer_query(Context& context, int command, void* info, uint32_t size) {
           std::chrono::ceil<std::chrono::microseconds>(context.last_run_time()).count()});
     case RKNN_QUERY_SDK_VERSION: return send_version(reply);
     case RKNN_QUERY_CUSTOM_STRING: return send_custom_string(reply, model);
-    case RKNN_QUERY_MEM_SIZE:
+    case RKNN_QUERY_MEM_SIZE: return send_memory_sizes(reply, context);
     case RKNN_QUERY_NATIVE_INPUT_ATTR:
-    case RKNN_QUERY_NATIVE_OUTPUT_ATTR:
-    case RKNN_QUERY_NATIVE_NHWC_INPUT_ATTR:
+    case RKNN_QUERY_NATIVE_NHWC_INPUT_ATTR: return send_attr(reply, model.inputs(), native_attr);
+    case RKNN_QUERY_NATIVE_OUTPUT_ATTR: return send_attr(reply, model.outputs(), native_attr);
     case RKNN_QUERY_NATIVE_NHWC_OUTPUT_ATTR:
-    case RKNN_QUERY_DEVICE_MEM_INFO:
-      return Status::unsupported("query {} is not implemented in this release", command);
+      return send_attr(reply, model.outputs(), native_nhwc_output_attr);
+    case RKNN_QUERY_DEVICE_MEM_INFO: return send_file_memory(reply, context);
     case RKNN_QUERY_INPUT_DYNAMIC_RANGE: return refuse_dynamic_query(model, RKNN_ERR_MODEL_INVALID);
     case RKNN_QUERY_CURRENT_INPUT_ATTR:
     case RKNN_QUERY_CURRENT_OUTPUT_ATTR:

@@ -61,7 +61,56 @@ rknn_tensor_attr plain_output_attr(const Endpoint& output) {
   return make_attr(output, RKNN_TENSOR_NCHW, output.shape(), type, element_count(padded));
 }
 
+Shape native_dims(const Endpoint& endpoint) {
+  const Shape& shape = endpoint.shape();
+  const Arrangement native = endpoint.native_arrangement();
+  if (endpoint.native_format() == RKNN_TENSOR_NHWC) {
+    return as_nhwc(shape);
+  }
+  if (endpoint.native_format() == RKNN_TENSOR_NC1HWC2) {
+    // A surface with padding is reported as one row.
+    const int64_t surface = native.block / native.block_channels;
+    const int64_t rows = surface == shape[kRowAxis] * shape[kColumnAxis] ? shape[kRowAxis] : 1;
+    return {shape[kBatchAxis], native.sample / native.block, rows, surface / rows,
+            native.block_channels};
+  }
+  // The file's own shape is nearly always the same. The vendor reports it even where it is not.
+  Shape stated = endpoint.tensor().native.shape;
+  if (shape.empty() || stated.size() != shape.size() || !is_within(stated, endpoint.count())) {
+    return shape;
+  }
+  stated[kBatchAxis] = shape[kBatchAxis];
+  return stated;
+}
+
 }  // namespace
+
+rknn_tensor_attr native_attr(const Endpoint& endpoint) {
+  const Shape dims = native_dims(endpoint);
+  const int64_t padded_count = is_image(endpoint.shape())
+                                   ? endpoint.native_arrangement().count(endpoint.image())
+                                   : element_count(dims);
+  rknn_tensor_attr attr =
+      make_attr(endpoint, endpoint.native_format(), dims, endpoint.tensor().type(), padded_count);
+  if (endpoint.is_input() && is_image(endpoint.shape())) {
+    attr.w_stride = width_stride(endpoint);
+  }
+  return attr;
+}
+
+rknn_tensor_attr native_nhwc_output_attr(const Endpoint& output) {
+  if (!is_image(output.shape())) {
+    rknn_tensor_attr attr = native_attr(output);
+    // Bytes are rounded by a count of elements here, as the vendor's runtime does it.
+    const int64_t sample_size = round_up(attr.size / output.batch_size(), output.atom());
+    attr.size_with_stride = static_cast<uint32_t>(sample_size * output.batch_size());
+    return attr;
+  }
+  Shape padded = output.shape();
+  padded[kChannelAxis] = output.nhwc_output_channels();
+  return make_attr(output, RKNN_TENSOR_NHWC, as_nhwc(padded), output.tensor().type(),
+                   element_count(padded));
+}
 
 rknn_tensor_attr plain_attr(const Endpoint& endpoint) {
   return endpoint.is_input() ? plain_input_attr(endpoint) : plain_output_attr(endpoint);

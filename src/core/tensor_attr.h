@@ -10,4 +10,10 @@ namespace outcrop {
 // RKNN_QUERY_INPUT_ATTR and RKNN_QUERY_OUTPUT_ATTR.
 rknn_tensor_attr plain_attr(const Endpoint& endpoint);
 
+// RKNN_QUERY_NATIVE_INPUT_ATTR and RKNN_QUERY_NATIVE_OUTPUT_ATTR. RKNN_QUERY_NATIVE_NHWC_INPUT_ATTR
+// gives the same: an input that the NPU reads in blocks has no NHWC form.
+rknn_tensor_attr native_attr(const Endpoint& endpoint);
+
+rknn_tensor_attr native_nhwc_output_attr(const Endpoint& output);
+
 }  // namespace outcrop

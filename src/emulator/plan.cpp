@@ -1,6 +1,7 @@
 #include "emulator/plan.h"
 
 #include <chrono>
+#include <memory>
 
 namespace outcrop::emulator {
 namespace {
@@ -9,13 +10,13 @@ class PlanInstance final : public SegmentInstance {
  public:
   explicit PlanInstance(const Plan& plan)
       : plan_(plan),
-        arena_(plan.arena_size),
         scratch_(plan.scratch_size * plan.cpu.threads->thread_count()),
         addresses_(plan.buffers.size()) {}
 
-  Status run(const TensorAddresses& tensors, NodeTimes* times) override {
+  Status run(const TensorAddresses& tensors, WorkingMemory lent, NodeTimes* times) override {
+    uint8_t* arena = choose_arena(lent);
     for (size_t id = 0; id < addresses_.size(); ++id) {
-      addresses_[id] = address_of(plan_.buffers[id], tensors);
+      addresses_[id] = address_of(plan_.buffers[id], arena, tensors);
     }
     const Frame frame{addresses_.data(), scratch_.data(), plan_.scratch_size, *plan_.cpu.threads};
     for (const auto& [node, step] : plan_.steps) {
@@ -31,15 +32,29 @@ class PlanInstance final : public SegmentInstance {
   }
 
  private:
-  uint8_t* address_of(const Plan::Buffer& buffer, const TensorAddresses& tensors) const {
+  uint8_t* choose_arena(WorkingMemory lent) {
+    void* aligned = lent.data;
+    auto room = static_cast<size_t>(lent.size);
+    if (lent.size >= plan_.arena_size &&
+        std::align(kCacheLine, plan_.arena_size, aligned, room) != nullptr) {
+      return static_cast<uint8_t*>(aligned);
+    }
+    if (own_arena_.data() == nullptr) {
+      own_arena_ = AlignedBuffer(plan_.arena_size);
+    }
+    return own_arena_.data();
+  }
+
+  static uint8_t* address_of(const Plan::Buffer& buffer, uint8_t* arena,
+                             const TensorAddresses& tensors) {
     if (buffer.is_in_arena()) {
-      return arena_.data() + buffer.arena_offset;
+      return arena + buffer.arena_offset;
     }
     return buffer.is_constant() ? buffer.constant.data() : tensors[buffer.border_tensor];
   }
 
   const Plan& plan_;
-  AlignedBuffer arena_;
+  AlignedBuffer own_arena_;
   AlignedBuffer scratch_;
   std::vector<uint8_t*> addresses_;
 };

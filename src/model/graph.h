@@ -82,7 +82,7 @@ struct Port {
   TensorId tensor = kNoTensor;
   // What the API reports. Old toolkits name the source model's type, not the tensor's.
   DataType reported_type = DataType::kFloat32;
-  // For an input that is an image: real = (x - mean[c]) / deviation[c]. Both may be empty.
+  // For an input: real = (x - mean[c]) / deviation[c], along axis 1. Both may be empty.
   std::vector<float> mean;
   std::vector<float> deviation;
 };

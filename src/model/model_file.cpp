@@ -24,16 +24,12 @@ constexpr ForeignFormat kForeignFormats[] = {
     {"<!DOCTYPE", "the file is a web page, not a model; download the raw file"},
 };
 
-}  // namespace
-
-void ModelFile::drop_weights() {
-  for (Node& node : graph.nodes) {
-    if (node.convolution) {
-      node.convolution->read_weights = nullptr;
-    }
-  }
-  bytes = AlignedBuffer();
+Result<rknn::File> read_rknn(Bytes bytes, const rknn::File* donor) {
+  ASSIGN_OR_RETURN(const rknn::Container container, rknn::open_container(bytes));
+  return rknn::read_tables(container, donor);
 }
+
+}  // namespace
 
 bool is_encrypted_model(Bytes bytes) {
   // The newer scheme leaves the header plain, with a marker in its spare bytes.
@@ -44,21 +40,25 @@ bool is_encrypted_model(Bytes bytes) {
           bytes.part(kSpareBytes, kSpareCount).text().find("RKCE") != std::string_view::npos);
 }
 
-Result<ModelFile> read_model_file(AlignedBuffer bytes) {
+Result<ModelFile> read_model_file(FileBytes contents, const ModelFile* donor) {
   for (const ForeignFormat& format : kForeignFormats) {
-    if (starts_with(bytes.bytes().text(), format.magic)) {
+    if (starts_with(contents.bytes.text(), format.magic)) {
       return Status::invalid_model("{}", format.explanation);
     }
   }
-  if (is_encrypted_model(bytes.bytes())) {
+  if (is_encrypted_model(contents.bytes)) {
     return Status::error(RKNN_ERR_DECRYPT_FAILED,
                          "the model is encrypted, and only Rockchip holds the key that opens it; "
                          "use the plain .rknn file");
   }
-  ASSIGN_OR_RETURN(const rknn::Container container, rknn::open_container(bytes.bytes()));
-  ASSIGN_OR_RETURN(rknn::File file, rknn::read_tables(container));
+  std::optional<rknn::File> donated;
+  if (donor != nullptr) {
+    ASSIGN_OR_RETURN(donated, read_rknn(donor->weights.bytes, nullptr));
+  }
+  ASSIGN_OR_RETURN(rknn::File file, read_rknn(contents.bytes, donated ? &*donated : nullptr));
   ASSIGN_OR_RETURN(Graph graph, rknn::lift_graph(file));
-  return ModelFile{std::move(bytes), std::move(file.info), std::move(graph)};
+  FileBytes weights = donor != nullptr && file.has_borrowed_weights ? donor->weights : contents;
+  return ModelFile{std::move(contents), std::move(weights), std::move(file.info), std::move(graph)};
 }
 
 }  // namespace outcrop

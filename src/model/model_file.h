@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/aligned_buffer.h"
 #include "base/status.h"
@@ -24,21 +26,35 @@ struct ModelInfo {
   std::string custom_string;
   int64_t batch_size = 1;  // The graph is for one sample, and runs once for each.
   bool is_dynamic = false;
+  // Bytes of the NPU's memory for constants, and for the tensors between its layers.
+  int64_t weight_size = 0;
+  int64_t internal_size = 0;
 
   bool is_emulator_only() const { return toolkit == kEmulatorOnlyToolkit; }
 };
 
-struct ModelFile {
-  AlignedBuffer bytes;  // The graph's convolutions read their weights from here.
-  ModelInfo info;
-  Graph graph;  // Of a dynamic model, that for its first set of shapes.
+// A file's bytes, on a multiple of 8, with whatever keeps them alive.
+struct FileBytes {
+  Bytes bytes;
+  std::shared_ptr<const void> owner;  // Null if the caller of the API has promised to.
 
-  // Frees the bytes. The graph stays, without its convolutions' weights.
-  void drop_weights();
+  FileBytes() = default;
+  FileBytes(Bytes bytes, std::shared_ptr<const void> owner)
+      : bytes(bytes), owner(std::move(owner)) {}
+  FileBytes(AlignedBuffer buffer)
+      : bytes(buffer.bytes()), owner(std::make_shared<AlignedBuffer>(std::move(buffer))) {}
 };
 
-// Verifies every offset, so `bytes` may be anything. An error says what kind of file it is instead.
-Result<ModelFile> read_model_file(AlignedBuffer bytes);
+struct ModelFile {
+  FileBytes contents;
+  FileBytes weights;  // The file that the graph reads its weights from: as a rule, the same.
+  ModelInfo info;
+  Graph graph;  // Of a dynamic model, that for its first set of shapes.
+};
+
+// Verifies every offset, so the bytes may be anything. An error says what kind of file it is
+// instead. A constant that the file was built without comes from `donor`, by its name.
+Result<ModelFile> read_model_file(FileBytes contents, const ModelFile* donor = nullptr);
 
 bool is_encrypted_model(Bytes bytes);
 

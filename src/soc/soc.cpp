@@ -11,18 +11,19 @@ namespace {
 
 // clang-format off
 constexpr SocInfo kSocs[] = {
-    // name     NPU design    cores  atom  SRAM  runtime
-    {"RK3562",  "RKNPU t4",   1,     16,   0,    Runtime::kFull},
-    {"RK3566",  "RKNPU lite", 1,     8,    0,    Runtime::kFull},
-    {"RK3568",  "RKNPU lite", 1,     8,    0,    Runtime::kFull},
-    {"RK3576",  "RKNPU f2",   2,     16,   480,  Runtime::kFull},
-    {"RK3588",  "RKNPU v2",   3,     16,   956,  Runtime::kFull},
-    {"RV1126B", "RKNPU f3",   1,     16,   0,    Runtime::kFull},
-    {"RV1103",  "RKNPU t3",   1,     16,   0,    Runtime::kMini},
-    {"RV1106",  "RKNPU t3",   1,     16,   0,    Runtime::kMini},
-    {"RV1103B", "RKNPU w1",   1,     8,    0,    Runtime::kMini},
-    {"RV1106B", "RKNPU w1",   1,     8,    0,    Runtime::kMini},
-    {"RK2118",  "",           1,     8,    0,    Runtime::kFirmware},
+    //                                                         pads   pads
+    // name     NPU design    cores  atom  runtime             NHWC   surfaces
+    {"RK3562",  "RKNPU t4",   1,     16,   Runtime::kFull,     false, true},
+    {"RK3566",  "RKNPU lite", 1,     8,    Runtime::kFull,     true,  true},
+    {"RK3568",  "RKNPU lite", 1,     8,    Runtime::kFull,     true,  true},
+    {"RK3576",  "RKNPU f2",   2,     16,   Runtime::kFull,     false, false},
+    {"RK3588",  "RKNPU v2",   3,     16,   Runtime::kFull,     false, true},
+    {"RV1126B", "RKNPU f3",   1,     16,   Runtime::kFull,     false, false},
+    {"RV1103",  "RKNPU t3",   1,     16,   Runtime::kMini,     false, true},
+    {"RV1106",  "RKNPU t3",   1,     16,   Runtime::kMini,     false, true},
+    {"RV1103B", "RKNPU w1",   1,     8,    Runtime::kMini,     false, true},
+    {"RV1106B", "RKNPU w1",   1,     8,    Runtime::kMini,     false, true},
+    {"RK2118",  "",           1,     8,    Runtime::kFirmware, false, true},
 };
 // clang-format on
 

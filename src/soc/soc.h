@@ -24,8 +24,13 @@ struct SocInfo {
   int npu_cores;
   // The bytes of one pixel's channel block (C2), to which the rows of an input are padded too.
   int atom_bytes;
-  int sram_kib;
   Runtime runtime;
+  // An NHWC output's channels are padded to whole blocks, unless there is only one.
+  bool pads_nhwc_outputs;
+  // The blocks of an NC1HWC2 input have room for a multiple of 4 pixels, as those of outputs do.
+  bool pads_input_surfaces;
+
+  bool has_general_flow() const { return runtime == Runtime::kFull; }
 };
 
 std::vector<const SocInfo*> all_socs();

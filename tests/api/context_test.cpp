@@ -134,7 +134,8 @@ TEST_CASE("what this release lacks says so") {
 }
 
 TEST_CASE("a mistyped variable is refused, not ignored") {
-  const std::string name = GENERATE("RKNN_BACKEND", "RKNN_SOC", "RKNN_THREADS", "RKNN_ISA");
+  const std::string name =
+      GENERATE("RKNN_BACKEND", "RKNN_SOC", "RKNN_THREADS", "RKNN_ISA", "RKNN_CHECK");
   const ScopedVariable variable(name, "0x");
   check_init_refusal(RKNN_ERR_PARAM_INVALID, name + " is '0x'", identity_model({{1}}).finish());
 }

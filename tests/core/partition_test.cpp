@@ -49,9 +49,9 @@ TEST_CASE("segments on two backends hand their tensors over") {
   std::vector<float> values = {1, 2, 3, 4};
   const rknn_input input = {0, values.data(), 16, 0, RKNN_TENSOR_FLOAT32, RKNN_TENSOR_NCHW};
   rknn_output output = {1, 1, 0, values.data(), 16};
-  REQUIRE(context->general_flow().set_inputs(&input, 1).is_ok());
+  REQUIRE(context->set_inputs(&input, 1).is_ok());
   REQUIRE(context->run().is_ok());
-  REQUIRE(context->general_flow().get_outputs(&output, 1).is_ok());
+  REQUIRE(context->get_outputs(&output, 1).is_ok());
   CHECK(values == std::vector<float>{0, 4, 12, 24});
 }
 

@@ -1,6 +1,8 @@
 // Our answers beside the recorded ones of the vendor's runtime.
 #include <fstream>
 
+#include "core/tensor_attr.h"
+#include "model/model_file.h"
 #include "support/client.h"
 
 namespace outcrop::test {
@@ -27,33 +29,93 @@ Json as_recorded(const rknn_tensor_attr& attr) {
           {"h_stride", attr.h_stride}};
 }
 
-void check_attrs(const Client& client, rknn_query_cmd query, const Json& recorded) {
-  for (Json expected : recorded) {
-    expected["scale"] = expected["scale"].get<float>();
-    CHECK(as_recorded(client.attr(query, expected["index"])).dump() == expected.dump());
+// Calls check(file's bytes, recording, name of the case) for each case that has a recording.
+template <typename Check>
+int for_each_recording(const std::string& mark, Check check) {
+  int count = 0;
+  for (const std::filesystem::path& folder : corpus_cases(mark)) {
+    const std::string name = folder.filename();
+    if (std::ifstream file(test_data() / "recordings/query" / (name + ".json")); file) {
+      CAPTURE(name);
+      check(read_bytes(folder / "model.rknn"), Json::parse(file), name);
+      ++count;
+    }
   }
+  return count;
+}
+
+void check_attr(const rknn_tensor_attr& ours, Json expected) {
+  expected["scale"] = expected["scale"].get<float>();
+  CHECK(as_recorded(ours).dump() == expected.dump());
+}
+
+bool is_among(const std::string& name, std::initializer_list<std::string_view> names) {
+  return std::find(names.begin(), names.end(), name) != names.end();
 }
 
 }  // namespace
 
 TEST_CASE("counts and attributes equal the recordings", "[.real]") {
-  int compared = 0;
-  for (const std::filesystem::path& folder : corpus_cases("first")) {
-    std::ifstream file(test_data() / "recordings/query" / (folder.filename().string() + ".json"));
-    if (!file) {
-      continue;
-    }
-    CAPTURE(folder.filename());
-    const Json recorded = Json::parse(file);
-    const Client client(read_bytes(folder / "model.rknn"));
+  const auto check = [](std::vector<uint8_t> model, const Json& recorded, const std::string& name) {
+    const Client client(std::move(model));
     const auto counts = client.query<rknn_input_output_num>(RKNN_QUERY_IN_OUT_NUM);
     CHECK(counts.n_input == recorded["IN_OUT_NUM"]["n_input"]);
     CHECK(counts.n_output == recorded["IN_OUT_NUM"]["n_output"]);
-    check_attrs(client, RKNN_QUERY_INPUT_ATTR, recorded["INPUT_ATTR"]);
-    check_attrs(client, RKNN_QUERY_OUTPUT_ATTR, recorded["OUTPUT_ATTR"]);
-    ++compared;
-  }
-  CHECK(compared >= 18);
+    const std::pair<std::string, rknn_query_cmd> queries[] = {
+        {"INPUT_ATTR", RKNN_QUERY_INPUT_ATTR},
+        {"OUTPUT_ATTR", RKNN_QUERY_OUTPUT_ATTR},
+        {"NATIVE_INPUT_ATTR", RKNN_QUERY_NATIVE_INPUT_ATTR},
+        {"NATIVE_NHWC_INPUT_ATTR", RKNN_QUERY_NATIVE_NHWC_INPUT_ATTR},
+    };
+    for (const auto& [key, query] : queries) {
+      for (const Json& expected : recorded[key]) {
+        CAPTURE(name, key);
+        check_attr(client.attr(query, expected["index"]), expected);
+      }
+    }
+  };
+  CHECK(for_each_recording("first", check) >= 18);
+}
+
+// Below the API, to cover the models too that have an operator which the emulator lacks.
+TEST_CASE("native attributes equal the recordings", "[.real]") {
+  const auto check = [](std::vector<uint8_t> model, const Json& recorded, const std::string& name) {
+    const ModelFile file =
+        read_model_file({Bytes(model.data(), static_cast<int64_t>(model.size())), nullptr}).value();
+    const SocInfo& soc = *find_target_soc(file.info.soc, file.info.npu_design).value();
+    const auto compare = [&](const char* key, Direction direction, auto describe) {
+      for (const Json& expected : recorded[key]) {
+        CAPTURE(key);
+        if (!expected.contains("ret")) {
+          check_attr(
+              describe({file.graph, direction, expected["index"], file.info.batch_size, soc}),
+              expected);
+        }
+      }
+    };
+    compare("NATIVE_INPUT_ATTR", Direction::kInput, native_attr);
+    // For these the vendor reports more channels than the file has, by no known rule.
+    if (!is_among(name, {"multi_input_rk3562", "multi_input_rk3566", "multi_input_rk3588"})) {
+      compare("NATIVE_OUTPUT_ATTR", Direction::kOutput, native_attr);
+    }
+    if (name != "multi_input_rk3566") {
+      compare("NATIVE_NHWC_OUTPUT_ATTR", Direction::kOutput, native_nhwc_output_attr);
+    }
+  };
+  CHECK(for_each_recording("", check) >= 43);
+}
+
+TEST_CASE("weight and internal sizes equal the recordings", "[.real]") {
+  const auto check = [](std::vector<uint8_t> model, const Json& recorded, const std::string& name) {
+    const Client client(std::move(model), RKNN_FLAG_COLLECT_MODEL_INFO_ONLY);
+    const auto sizes = client.query<rknn_mem_size>(RKNN_QUERY_MEM_SIZE);
+    CHECK(sizes.total_internal_size == recorded["MEM_SIZE"]["total_internal_size"]);
+    // The vendor's size for these follows no known rule.
+    if (!is_among(name, {"scrfd_500m_fp16_rk3588", "yolov10n_rk3588"})) {
+      CHECK(sizes.total_weight_size == recorded["MEM_SIZE"]["total_weight_size"]);
+    }
+  };
+  CHECK(for_each_recording("", check) >= 43);
 }
 
 }  // namespace outcrop::test

@@ -22,7 +22,7 @@ Result<Arrays> try_to_emulate(Bytes bytes, Arrays inputs, const Emulation& how) 
     const auto size = static_cast<uint32_t>(inputs[index].size() * sizeof(float));
     const rknn_input input = {index, inputs[index].data(), size,
                               0,     RKNN_TENSOR_FLOAT32,  RKNN_TENSOR_NCHW};
-    RETURN_IF_ERROR(context->general_flow().set_inputs(&input, 1));
+    RETURN_IF_ERROR(context->set_inputs(&input, 1));
   }
   RETURN_IF_ERROR(context->run());
   Arrays outputs;
@@ -30,7 +30,7 @@ Result<Arrays> try_to_emulate(Bytes bytes, Arrays inputs, const Emulation& how) 
     std::vector<float>& values = outputs.emplace_back(endpoint.count());
     rknn_output output = {1, 1, endpoint.index(), values.data(),
                           static_cast<uint32_t>(values.size() * sizeof(float))};
-    RETURN_IF_ERROR(context->general_flow().get_outputs(&output, 1));
+    RETURN_IF_ERROR(context->get_outputs(&output, 1));
   }
   return outputs;
 }

@@ -1,4 +1,4 @@
-// Counts what the whole process takes from malloc. Only memory_tests links this: a sanitizer has a
+// Counts what the whole process takes from malloc. Only counted_tests links this: a sanitizer has a
 // malloc of its own.
 #pragma once
 

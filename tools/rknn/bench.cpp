@@ -78,9 +78,7 @@ Status bench(const BenchOptions& options) {
   if (options.threads > 0) {
     setenv("RKNN_THREADS", std::to_string(options.threads).c_str(), 1);
   }
-  const Stopwatch loading;
   ASSIGN_OR_RETURN(const std::unique_ptr<Session> session, Session::open(options.model));
-  const double load_time = loading.milliseconds();
   std::vector<Input> inputs = make_up_inputs(session->input_attrs());
   if (!options.inputs.empty()) {
     ASSIGN_OR_RETURN(inputs, read_inputs(session->input_attrs(), options.inputs, {}));
@@ -97,12 +95,17 @@ Status bench(const BenchOptions& options) {
   ASSIGN_OR_RETURN(const int threads, wanted_thread_count());
   ASSIGN_OR_RETURN(const kernels::Kernels* kernels,
                    kernels::select_kernels(environment_variable("RKNN_ISA")));
-  ASSIGN_OR_RETURN(const Json layers, time_layers(options, inputs));
+  // The SoCs without the general flow have no query for the layers' times either.
+  Json layers = Json::array();
+  if (session->has_general_flow()) {
+    ASSIGN_OR_RETURN(layers, time_layers(options, inputs));
+  }
   const Json document = {{"model", options.model},
+                         {"flow", session->has_general_flow() ? "general" : "zero-copy"},
                          {"isa", kernels->name},
                          {"threads", threads},
                          {"runs", options.runs},
-                         {"init_ms", load_time},
+                         {"init_ms", session->init_milliseconds()},
                          {"median_ms", median(times)},
                          {"p99_ms", percentile(times, kTailShare)},
                          {"layers", layers}};

@@ -1,5 +1,13 @@
 #include "rknn/session.h"
 
+#include <algorithm>
+
+#include "base/file.h"
+#include "core/tensor_attr.h"
+#include "kernels/channel_transform.h"
+#include "model/model_file.h"
+#include "rknn/statistics.h"
+
 namespace outcrop::tool {
 namespace {
 
@@ -11,37 +19,88 @@ Status checked(int code) { return code == RKNN_SUCC ? Status::ok() : Status::err
 Result<std::unique_ptr<Session>> Session::open(const std::string& path, uint32_t flags) {
   std::unique_ptr<Session> session(new Session);
   std::string writable_path = path;
+  const Stopwatch stopwatch;
   RETURN_IF_ERROR(checked(rknn_init(&session->context_, writable_path.data(), 0, flags, nullptr)));
-  rknn_input_output_num counts{};
-  RETURN_IF_ERROR(
-      checked(rknn_query(session->context_, RKNN_QUERY_IN_OUT_NUM, &counts, sizeof(counts))));
-  RETURN_IF_ERROR(
-      session->query_attrs(RKNN_QUERY_INPUT_ATTR, counts.n_input, session->input_attrs_));
-  RETURN_IF_ERROR(
-      session->query_attrs(RKNN_QUERY_OUTPUT_ATTR, counts.n_output, session->output_attrs_));
-  for (const rknn_tensor_attr& attr : session->output_attrs_) {
-    session->outputs_.push_back(Array::zeros(DataType::kFloat32, shape_of(attr)));
-  }
+  session->init_milliseconds_ = stopwatch.milliseconds();
+  RETURN_IF_ERROR(session->describe(path));
   return session;
 }
 
 Session::~Session() {
+  for (rknn_tensor_mem* memory : memories_) {
+    if (memory != nullptr) {
+      rknn_destroy_mem(context_, memory);
+    }
+  }
   if (context_ != 0) {
     rknn_destroy(context_);
   }
 }
 
-Status Session::query_attrs(rknn_query_cmd query, uint32_t count,
-                            std::vector<rknn_tensor_attr>& attrs) const {
-  attrs.resize(count);
-  for (uint32_t index = 0; index < count; ++index) {
-    attrs[index].index = index;
-    RETURN_IF_ERROR(checked(rknn_query(context_, query, &attrs[index], sizeof(attrs[index]))));
+// From the file, since the API tells neither the SoC nor, on the small ones, an input's own shape.
+Status Session::describe(const std::string& path) {
+  ASSIGN_OR_RETURN(AlignedBuffer bytes, read_file(path));
+  ASSIGN_OR_RETURN(const ModelFile file, read_model_file(std::move(bytes)));
+  ASSIGN_OR_RETURN(const SocInfo* soc, find_target_soc(file.info.soc, file.info.npu_design));
+  has_general_flow_ = soc->has_general_flow();
+  const auto attr_of = [&](Direction direction, size_t index) {
+    return plain_attr(
+        Endpoint(file.graph, direction, static_cast<uint32_t>(index), file.info.batch_size, *soc));
+  };
+  for (size_t index = 0; index < file.graph.inputs.size(); ++index) {
+    input_attrs_.push_back(attr_of(Direction::kInput, index));
   }
+  for (size_t index = 0; index < file.graph.outputs.size(); ++index) {
+    output_attrs_.push_back(attr_of(Direction::kOutput, index));
+    outputs_.push_back(Array::zeros(DataType::kFloat32, shape_of(output_attrs_.back())));
+  }
+  memories_.resize(input_attrs_.size() + output_attrs_.size());
   return Status::ok();
 }
 
 Status Session::infer(const std::vector<Input>& inputs) {
+  return has_general_flow_ ? infer_in_general_flow(inputs) : infer_in_zero_copy_flow(inputs);
+}
+
+Result<uint8_t*> Session::bind(size_t slot, rknn_tensor_attr attr, int64_t size) {
+  rknn_tensor_mem*& memory = memories_[slot];
+  if (memory == nullptr) {
+    memory = rknn_create_mem(context_, static_cast<uint32_t>(size));
+  }
+  RETURN_IF_ERROR(
+      checked(memory == nullptr ? RKNN_ERR_MALLOC_FAIL : rknn_set_io_mem(context_, memory, &attr)));
+  return static_cast<uint8_t*>(memory->virt_addr);
+}
+
+Status Session::infer_in_zero_copy_flow(const std::vector<Input>& inputs) {
+  for (rknn_tensor_attr attr : input_attrs_) {
+    const auto& [array, format] = inputs[attr.index];
+    const bool has_rows = attr.fmt == RKNN_TENSOR_NHWC && format == RKNN_TENSOR_NHWC;
+    const int64_t rows = has_rows ? int64_t{attr.dims[0]} * attr.dims[1] : 1;
+    const int64_t row_bytes = static_cast<int64_t>(array.bytes.size()) / rows;
+    const int64_t stride = has_rows ? row_bytes / attr.dims[2] * attr.w_stride : row_bytes;
+    attr.type = static_cast<rknn_tensor_type>(array.type);
+    attr.fmt = format;
+    ASSIGN_OR_RETURN(uint8_t * memory, bind(attr.index, attr, rows * stride));
+    for (int64_t row = 0; row < rows; ++row) {
+      std::copy_n(&array.bytes[row * row_bytes], row_bytes, memory + row * stride);
+    }
+  }
+  for (const rknn_tensor_attr& attr : output_attrs_) {
+    RETURN_IF_ERROR(bind(inputs.size() + attr.index, attr, attr.size).status());
+  }
+  RETURN_IF_ERROR(checked(rknn_run(context_, nullptr)));
+  // These SoCs write no float32.
+  for (const rknn_tensor_attr& attr : output_attrs_) {
+    const Encoding stored = {static_cast<DataType>(attr.type), attr.scale, attr.zp};
+    kernels::ChannelTransform::between(kernels::kScalarKernels, stored, kRealValues)
+        .run(memories_[inputs.size() + attr.index]->virt_addr, nullptr,
+             outputs_[attr.index].bytes.data(), attr.n_elems);
+  }
+  return Status::ok();
+}
+
+Status Session::infer_in_general_flow(const std::vector<Input>& inputs) {
   for (uint32_t index = 0; index < inputs.size(); ++index) {
     const Array& array = inputs[index].array;
     rknn_input input{};

@@ -11,7 +11,8 @@
 
 namespace outcrop::tool {
 
-// A model, run through the public API as any program would. The runtime logs why a call fails.
+// A model, run through the public API as any program would, in the flow that its SoC has. The
+// runtime logs why a call fails.
 class Session {
  public:
   static Result<std::unique_ptr<Session>> open(const std::string& path, uint32_t flags = 0);
@@ -20,6 +21,10 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
+  bool has_general_flow() const { return has_general_flow_; }
+  double init_milliseconds() const { return init_milliseconds_; }
+
+  // As the general flow describes them, on every SoC.
   const std::vector<rknn_tensor_attr>& input_attrs() const { return input_attrs_; }
   const std::vector<rknn_tensor_attr>& output_attrs() const { return output_attrs_; }
 
@@ -32,10 +37,16 @@ class Session {
 
  private:
   Session() = default;
-  Status query_attrs(rknn_query_cmd query, uint32_t count,
-                     std::vector<rknn_tensor_attr>& attrs) const;
+  Status describe(const std::string& path);
+  Status infer_in_general_flow(const std::vector<Input>& inputs);
+  Status infer_in_zero_copy_flow(const std::vector<Input>& inputs);
+  // Binds the memory in `slot`, which it allocates the first time.
+  Result<uint8_t*> bind(size_t slot, rknn_tensor_attr attr, int64_t size);
 
   rknn_context context_ = 0;
+  bool has_general_flow_ = true;
+  double init_milliseconds_ = 0;
+  std::vector<rknn_tensor_mem*> memories_;  // Of the inputs, then of the outputs.
   std::vector<rknn_tensor_attr> input_attrs_;
   std::vector<rknn_tensor_attr> output_attrs_;
   std::vector<Array> outputs_;

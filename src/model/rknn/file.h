@@ -31,9 +31,14 @@ struct FileTensor {
   std::vector<float> scale;
   std::vector<int32_t> zero_point;
   int64_t size = 0;
+  int64_t offset = 0;  // In the NPU's internal memory, or in the compact container's weights.
   Bytes data;
   uint32_t compression = 0;
   std::vector<CompressedStream> streams;
+
+  bool is_constant() const {
+    return kind == file::TensorKind::Weight || kind == file::TensorKind::Constant;
+  }
 };
 
 struct FileNode {
@@ -54,6 +59,7 @@ struct Normalization {
 
 struct File {
   ModelInfo info;
+  bool has_borrowed_weights = false;
   std::vector<FileTensor> tensors;
   std::vector<FileNode> nodes;
   std::vector<int32_t> inputs;

@@ -31,12 +31,16 @@ Status read_normalization(const Normalization& rule, const Tensor& tensor, Port&
   const auto is_all = [](const std::vector<float>& values, float neutral) {
     return std::all_of(values.begin(), values.end(), [&](float value) { return value == neutral; });
   };
-  if (!is_image(tensor.shape) || tensor.type() == DataType::kBool ||
+  if (tensor.shape.size() <= kChannelAxis || tensor.type() == DataType::kBool ||
       (is_all(rule.mean, 0) && is_all(rule.deviation, 1))) {
     return Status::ok();
   }
-  // The lists may be longer than the channels.
+  // The lists may be longer than the channels. Short ones are not meant for a tensor that is no
+  // image.
   const auto channels = static_cast<size_t>(tensor.shape[kChannelAxis]);
+  if (!is_image(tensor.shape) && rule.mean.size() < channels) {
+    return Status::ok();
+  }
   for (size_t channel = 0; channel < channels; ++channel) {
     if (channel >= std::min(rule.mean.size(), rule.deviation.size()) ||
         !std::isfinite(rule.mean[channel]) || !std::isnormal(rule.deviation[channel])) {
@@ -97,10 +101,8 @@ class GraphLifter {
     if (is_written_[index]) {
       return lift_activation(tensor).status();
     }
-    const bool is_constant =
-        tensor.kind == file::TensorKind::Weight || tensor.kind == file::TensorKind::Constant;
-    if (!is_constant || tensor.layout == file::Layout::TiledWeight || tensor.data.empty() ||
-        element_count(tensor.shape) == 0) {
+    if (!tensor.is_constant() || tensor.layout == file::Layout::TiledWeight ||
+        element_count(tensor.shape) == 0 || tensor.data.empty()) {
       return kNoTensor;
     }
     return add_tensor(index, lift_constant(tensor));

@@ -201,6 +201,11 @@ Status lift_convolution(const LayerSource& source, const FusedSteps& steps, Node
   if (!is_image(weights.shape) || element_count(weights.shape) == 0) {
     return Status::invalid_model("its weights have the shape {}", to_string(weights.shape));
   }
+  if (weights.data.empty()) {
+    return Status::invalid_model(
+        "it has no weights; a file built with remove_weight needs RKNN_FLAG_SHARE_WEIGHT_MEM, and "
+        "a context that has them");
+  }
   ASSIGN_OR_RETURN(const Task task, find_convolution_task(source));
   TaskRegisters registers(task);
 

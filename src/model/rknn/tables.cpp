@@ -63,10 +63,40 @@ Result<FileTensor> read_tensor(const TensorTable& table) {
   tensor.scale = list_of<float>(table.scale());
   tensor.zero_point = list_of<int32_t>(table.zero_point());
   tensor.size = table.size();
+  tensor.offset = table.offset();
   if (tensor.shape.size() > kMaxRank || !is_within(tensor.shape, kMostElements)) {
     return damaged("tensor '{}' has the shape {}", tensor.name, to_string(tensor.shape));
   }
   return tensor;
+}
+
+// For a file that the toolkit built with remove_weight.
+void borrow_missing_data(const File* donor, FileTensor& tensor, File& file) {
+  if (donor == nullptr || !tensor.is_constant() || !tensor.data.empty()) {
+    return;
+  }
+  for (const FileTensor& namesake : donor->tensors) {
+    if (namesake.name == tensor.name && namesake.native_shape == tensor.native_shape &&
+        namesake.element_type == tensor.element_type && !namesake.data.empty()) {
+      tensor.data = namesake.data;
+      file.has_borrowed_weights = true;
+      return;
+    }
+  }
+}
+
+// As the vendor's runtime counts them.
+void measure_memory(File& file) {
+  constexpr int64_t kWeightAlignment = 64;
+  ModelInfo& info = file.info;
+  for (const FileTensor& tensor : file.tensors) {
+    if (tensor.is_constant()) {
+      info.weight_size += round_up(tensor.data.size(), kWeightAlignment);
+    } else if (tensor.kind >= file::TensorKind::Input &&
+               tensor.kind <= file::TensorKind::Internal) {
+      info.internal_size = std::max(info.internal_size, tensor.offset + tensor.size);
+    }
+  }
 }
 
 Result<std::vector<int32_t>> read_indices(const flatbuffers::Vector<int32_t>* vector,
@@ -130,6 +160,7 @@ Status read_graph(const GraphTable& graph, File& file) {
     file.normalizations.push_back({list_of<float>(table->mean()), list_of<float>(table->std())});
   }
   read_relocations(tables_of(graph.relocations()), file);
+  measure_memory(file);
   return Status::ok();
 }
 
@@ -166,7 +197,8 @@ Status read_streams(const file::Tensor& table, FileTensor& tensor) {
   return Status::ok();
 }
 
-Status read_tensors(const file::Model& model, const file::Graph& graph, File& file) {
+Status read_tensors(const file::Model& model, const file::Graph& graph, const File* donor,
+                    File& file) {
   std::vector<const file::Blob*> blobs = tables_of(model.blobs());
   if (blobs.empty()) {
     blobs = tables_of(model.early_blobs());
@@ -177,6 +209,7 @@ Status read_tensors(const file::Model& model, const file::Graph& graph, File& fi
       return damaged("tensor '{}' is in blob {} of {}", tensor.name, table->blob(), blobs.size());
     }
     tensor.data = bytes_of(blobs[table->blob()]->bytes());
+    borrow_missing_data(donor, tensor, file);
     RETURN_IF_ERROR(read_streams(*table, tensor));
     file.tensors.push_back(std::move(tensor));
   }
@@ -203,7 +236,7 @@ Bytes data_of_kind(const File& file, file::TensorKind kind) {
   return tensor == file.tensors.end() ? Bytes() : tensor->data;
 }
 
-Result<File> read_full(const Container& container) {
+Result<File> read_full(const Container& container, const File* donor) {
   ASSIGN_OR_RETURN(const file::Model* model, verified_root<file::Model>(container.flatbuffer));
   File file;
   file.info = read_info(*model, container);
@@ -218,7 +251,7 @@ Result<File> read_full(const Container& container) {
   ASSIGN_OR_RETURN(file.output_types, read_port_types(text_of(model->output_formats())));
 
   const file::Graph& graph = *model->graphs()->Get(0);
-  RETURN_IF_ERROR(read_tensors(*model, graph, file));
+  RETURN_IF_ERROR(read_tensors(*model, graph, donor, file));
   RETURN_IF_ERROR(read_graph(graph, file));
   const std::vector<const file::Node*> nodes = tables_of(graph.nodes());
   for (size_t i = 0; i < nodes.size(); ++i) {
@@ -231,7 +264,7 @@ Result<File> read_full(const Container& container) {
 
 // ---- The compact container
 
-Result<File> read_compact(const Container& container) {
+Result<File> read_compact(const Container& container, const File* donor) {
   ASSIGN_OR_RETURN(const file::CompactModel* model,
                    verified_root<file::CompactModel>(container.flatbuffer));
   File file;
@@ -239,13 +272,14 @@ Result<File> read_compact(const Container& container) {
   const file::CompactGraph& graph = *model->graphs()->Get(0);
   for (const file::CompactTensor* table : tables_of(graph.tensors())) {
     ASSIGN_OR_RETURN(FileTensor tensor, read_tensor(*table));
-    if (tensor.kind == file::TensorKind::Weight || tensor.kind == file::TensorKind::Constant ||
-        tensor.kind == file::TensorKind::HelperWeight) {
-      if (!container.weights.holds(table->offset(), tensor.size)) {
+    const bool is_stored = tensor.is_constant() || tensor.kind == file::TensorKind::HelperWeight;
+    if (is_stored && !container.weights.empty()) {
+      if (!container.weights.holds(tensor.offset, tensor.size)) {
         return damaged("tensor '{}' lies outside the weights", tensor.name);
       }
-      tensor.data = container.weights.part(table->offset(), tensor.size);
+      tensor.data = container.weights.part(tensor.offset, tensor.size);
     }
+    borrow_missing_data(donor, tensor, file);
     file.tensors.push_back(std::move(tensor));
   }
   RETURN_IF_ERROR(read_graph(graph, file));
@@ -255,8 +289,8 @@ Result<File> read_compact(const Container& container) {
 
 }  // namespace
 
-Result<File> read_tables(const Container& container) {
-  return container.is_compact ? read_compact(container) : read_full(container);
+Result<File> read_tables(const Container& container, const File* donor) {
+  return container.is_compact ? read_compact(container, donor) : read_full(container, donor);
 }
 
 }  // namespace outcrop::rknn

@@ -7,6 +7,7 @@
 namespace outcrop::rknn {
 
 // Verifies the container's FlatBuffer, and reads the model and its first graph from it.
-Result<File> read_tables(const Container& container);
+// Constants without data take that of their namesakes in `donor`, unless it is null.
+Result<File> read_tables(const Container& container, const File* donor);
 
 }  // namespace outcrop::rknn

@@ -37,7 +37,7 @@ int64_t largest_live_bytes(const Graph& graph) {
   return largest;
 }
 
-// Whole inferences from uint8 to float32 that the runtime supplies.
+// Whole inferences from uint8 to float32, in the caller's buffers.
 class Frames {
  public:
   explicit Frames(const Client& client) : context_(client) {
@@ -47,7 +47,11 @@ class Frames {
       inputs_.push_back(input_of(data_.back(), RKNN_TENSOR_UINT8));
       own_bytes += inputs_.back().size;
     }
-    outputs_.resize(counts.n_output, {1, 0, 0, nullptr, 0});
+    for (uint32_t index = 0; index < counts.n_output; ++index) {
+      const uint32_t size = client.attr(RKNN_QUERY_OUTPUT_ATTR, index).n_elems * sizeof(float);
+      outputs_.push_back({1, 1, index, data_.emplace_back(size).data(), size});
+      own_bytes += size;
+    }
   }
 
   bool run() {
@@ -77,8 +81,8 @@ TEST_CASE("a context stays within its budget, and later frames allocate nothing"
       continue;
     }
     CAPTURE(folder.filename());
-    const int64_t budget =
-        3 * file.value().bytes.size() + 2 * largest_live_bytes(file.value().graph) + 8000000;
+    const int64_t budget = 3 * file.value().contents.bytes.size() +
+                           2 * largest_live_bytes(file.value().graph) + 8000000;
     const int64_t before = heap_use().bytes;
     const Client client(read_bytes(folder / "model.rknn"));
     Frames frames(client);
@@ -91,7 +95,7 @@ TEST_CASE("a context stays within its budget, and later frames allocate nothing"
     std::cout << folder.filename().string() << ": " << taken << " of " << budget << " bytes\n";
     CHECK(has_run);
     CHECK(later.allocations == first.allocations);
-    CHECK(taken > frames.own_bytes);  // Or the counting is broken.
+    CHECK(taken > file.value().contents.bytes.size());  // Or the counting is broken.
     CHECK(taken <= budget);
   }
 }

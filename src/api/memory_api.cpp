@@ -1,0 +1,168 @@
+// The functions of rknn_api.h for the zero-copy flow.
+#include <limits>
+#include <utility>
+
+#include "api/guard.h"
+#include "api/memories.h"
+#include "mem/cache_model.h"
+#include "rknn_api.h"
+
+namespace outcrop {
+namespace {
+
+using mem::Buffer;
+using mem::SyncDirection;
+
+struct MemoryRequest {
+  const char* function;
+  rknn_context context;
+  uint64_t size;
+  int64_t offset = 0;
+  uint64_t physical_address = 0;
+  bool needs_context = true;
+};
+
+// Without the context's lock, so that memory can be made while it runs.
+Result<const SocInfo*> soc_of(const char* function, rknn_context handle) {
+  ASSIGN_OR_RETURN(const std::shared_ptr<Context> context, contexts().find(handle));
+  RETURN_IF_ERROR(check_function(context->model().soc(), function));
+  return &context->model().soc();
+}
+
+template <typename MakeBuffer>
+rknn_tensor_mem* create_memory(const MemoryRequest& request, MakeBuffer make_buffer) {
+  rknn_tensor_mem* memory = nullptr;
+  guarded(request.function, [&]() -> Status {
+    const SocInfo* soc = nullptr;
+    if (request.needs_context) {
+      ASSIGN_OR_RETURN(soc, soc_of(request.function, request.context));
+    }
+    if (request.size == 0 || request.size > std::numeric_limits<uint32_t>::max() ||
+        request.offset < 0) {
+      return Status::invalid_argument(
+          "the size is {} and the offset {}; pass a size from 1 byte to under 4 GiB, and no "
+          "negative offset",
+          request.size, request.offset);
+    }
+    ASSIGN_OR_RETURN(const Checker::Mode check_mode, Checker::mode_from_environment());
+    const auto size = static_cast<int64_t>(request.size);
+    ASSIGN_OR_RETURN(std::shared_ptr<Buffer> buffer, make_buffer(request.offset + size));
+    memory = memories().add({{std::move(buffer), request.offset, size}, check_mode, soc},
+                            request.physical_address);
+    return Status::ok();
+  });
+  return memory;
+}
+
+rknn_tensor_mem* allocate_memory(const char* function, rknn_context context, uint64_t size,
+                                 uint64_t flags) {
+  MemoryRequest request = {function, context, size};
+  request.needs_context = (flags & RKNN_MEM_FLAG_ALLOC_NO_CONTEXT) == 0;
+  // RKNN_FLAG_MEMORY_TRY_ALLOC_SRAM finds none, and takes DRAM as it would on a board.
+  const bool is_cacheable = (flags & RKNN_FLAG_MEMORY_NON_CACHEABLE) == 0;
+  return create_memory(request, [&](int64_t end) { return Buffer::allocate(end, is_cacheable); });
+}
+
+// Calls body(context, region) for a live context and live memory.
+template <typename Body>
+int with_memory(const char* function, rknn_context handle, rknn_tensor_mem* memory, Body body) {
+  return with_context(function, handle, [&](Context& context) -> Status {
+    ASSIGN_OR_RETURN(const MemoryTable::Entry entry, memories().find(memory));
+    return body(context, entry.region);
+  });
+}
+
+}  // namespace
+
+RKNN_EXPORT rknn_tensor_mem* rknn_create_mem(rknn_context ctx, uint32_t size) {
+  return allocate_memory(__func__, ctx, size, RKNN_FLAG_MEMORY_FLAGS_DEFAULT);
+}
+
+RKNN_EXPORT rknn_tensor_mem* rknn_create_mem2(rknn_context ctx, uint64_t size,
+                                              uint64_t alloc_flags) {
+  return allocate_memory(__func__, ctx, size, alloc_flags);
+}
+
+RKNN_EXPORT rknn_tensor_mem* rknn_create_mem_from_fd(rknn_context ctx, int32_t fd, void* virt_addr,
+                                                     uint32_t size, int32_t offset) {
+  return create_memory({__func__, ctx, size, offset},
+                       [&](int64_t end) { return Buffer::import(fd, virt_addr, end); });
+}
+
+RKNN_EXPORT rknn_tensor_mem* rknn_create_mem_from_phys(rknn_context ctx, uint64_t phys_addr,
+                                                       void* virt_addr, uint32_t size) {
+  return create_memory({__func__, ctx, size, 0, phys_addr},
+                       [&](int64_t end) { return Buffer::wrap_physical(virt_addr, end); });
+}
+
+RKNN_EXPORT rknn_tensor_mem* rknn_create_mem_from_mb_blk(rknn_context ctx, void* /*mb_blk*/,
+                                                         int32_t /*offset*/) {
+  const char* function = __func__;
+  guarded(function, [&] { return soc_of(function, ctx).status(); });  // Every SoC refuses it.
+  return nullptr;
+}
+
+RKNN_EXPORT int rknn_destroy_mem(rknn_context ctx, rknn_tensor_mem* mem) {
+  const char* function = __func__;
+  return guarded(function, [&]() -> Status {
+    const Result<MemoryTable::Entry> entry = memories().find(mem);
+    if (!entry.is_ok() || entry.value().soc != nullptr) {
+      RETURN_IF_ERROR(soc_of(function, ctx).status());
+    }
+    Status finding = Status::ok();
+    if (entry.is_ok() && mem::cache_model().has_unsynced_result(entry.value().region)) {
+      finding = Checker(entry.value().check_mode)
+                    .found(Fault::kOutputNotSynced,
+                           "memory is destroyed with a result that was never synced; call "
+                           "rknn_mem_sync with RKNN_MEMORY_SYNC_FROM_DEVICE before reading it");
+    }
+    RETURN_IF_ERROR(memories().remove(mem));
+    return finding;
+  });
+}
+
+RKNN_EXPORT int rknn_mem_sync(rknn_context context, rknn_tensor_mem* mem, rknn_mem_sync_mode mode) {
+  const char* function = __func__;
+  return guarded(function, [&]() -> Status {
+    ASSIGN_OR_RETURN(const MemoryTable::Entry entry, memories().find(mem));
+    if (entry.soc != nullptr && (context != 0 || entry.soc->runtime == Runtime::kMini)) {
+      RETURN_IF_ERROR(soc_of(function, context).status());
+    }
+    const int bits = number_in(mode);
+    if (bits < RKNN_MEMORY_SYNC_TO_DEVICE || bits > RKNN_MEMORY_SYNC_BIDIRECTIONAL) {
+      return Status::invalid_argument("{} is no rknn_mem_sync_mode", bits);
+    }
+    for (const auto& [bit, direction] :
+         {std::pair(RKNN_MEMORY_SYNC_TO_DEVICE, SyncDirection::kToDevice),
+          std::pair(RKNN_MEMORY_SYNC_FROM_DEVICE, SyncDirection::kFromDevice)}) {
+      if ((bits & bit) != 0) {
+        RETURN_IF_ERROR(entry.region.buffer->sync(direction));
+        mem::cache_model().note_sync(entry.region, direction);
+      }
+    }
+    return Status::ok();
+  });
+}
+
+RKNN_EXPORT int rknn_set_io_mem(rknn_context ctx, rknn_tensor_mem* mem, rknn_tensor_attr* attr) {
+  return with_memory(__func__, ctx, mem, [&](Context& context, const mem::Region& region) {
+    if (attr == nullptr) {
+      return Status::invalid_argument("`attr` is NULL; pass the result of an attribute query");
+    }
+    return context.bind(region, *attr);
+  });
+}
+
+RKNN_EXPORT int rknn_set_weight_mem(rknn_context ctx, rknn_tensor_mem* mem) {
+  return with_memory(__func__, ctx, mem, [](Context& context, const mem::Region& region) {
+    return context.outside_memory().set_weights(region);
+  });
+}
+
+RKNN_EXPORT int rknn_set_internal_mem(rknn_context ctx, rknn_tensor_mem* mem) {
+  return with_memory(__func__, ctx, mem, [](Context& context, const mem::Region& region) {
+    return context.outside_memory().set_internal(region);
+  });
+}
+
+}  // namespace outcrop

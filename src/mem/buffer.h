@@ -1,0 +1,83 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "base/mapping.h"
+#include "base/status.h"
+#include "base/unique_fd.h"
+#include "mem/dma_buf.h"
+
+namespace outcrop::mem {
+
+// The memory behind an rknn_tensor_mem. Bindings share it, so what the runtime allocated stays
+// valid for them after rknn_destroy_mem.
+class Buffer {
+ public:
+  // The numbers are those of rknn_tensor_mem_flags.
+  enum class Origin {
+    kAllocated = RKNN_TENSOR_MEMORY_FLAGS_ALLOC_INSIDE,
+    kDescriptor = RKNN_TENSOR_MEMORY_FLAGS_FROM_FD,
+    kPhysical = RKNN_TENSOR_MEMORY_FLAGS_FROM_PHYS,
+  };
+
+  // The same for all buffers that wrap the same memory.
+  using Identity = std::pair<uint64_t, uint64_t>;
+
+  static Result<std::shared_ptr<Buffer>> allocate(int64_t size, bool is_cacheable);
+  // `fd` stays the caller's, and is neither closed nor duplicated. `start` is the caller's mapping
+  // of it, or null. The data ends at `end`.
+  static Result<std::shared_ptr<Buffer>> import(int fd, void* start, int64_t end);
+  static Result<std::shared_ptr<Buffer>> wrap_physical(void* start, int64_t size);
+
+  Origin origin() const { return origin_; }
+  uint8_t* start() const { return start_; }
+  int64_t size() const { return size_; }
+  int fd() const { return fd_; }
+  Identity identity() const { return identity_; }
+  bool is_cacheable() const { return is_cacheable_; }
+  bool is_dma_buf() const { return is_dma_buf_; }
+
+  // Does nothing for memory that no device can reach.
+  Status sync(SyncDirection direction) const;
+
+  // rknn_destroy_mem was called. Imported memory is then its owner's to unmap, and out of bounds.
+  void mark_destroyed() { is_destroyed_ = true; }
+  bool is_destroyed() const { return is_destroyed_; }
+  bool is_gone() const { return is_destroyed_ && origin_ != Origin::kAllocated; }
+
+  // Runs that are using it as their internal memory.
+  std::atomic<int>& running_users() { return running_users_; }
+
+ private:
+  Buffer(Origin origin, int64_t size) : origin_(origin), size_(size) {}
+  Status adopt(int fd, void* start);
+
+  Origin origin_;
+  int64_t size_;
+  uint8_t* start_ = nullptr;
+  int fd_ = -1;
+  Identity identity_;
+  bool is_cacheable_ = true;
+  bool is_dma_buf_ = false;
+  UniqueFd own_fd_;
+  Mapping own_mapping_;
+  std::atomic<bool> is_destroyed_{false};
+  std::atomic<int> running_users_{0};
+};
+
+// The part of a buffer that an rknn_tensor_mem names.
+struct Region {
+  std::shared_ptr<Buffer> buffer;
+  int64_t offset = 0;
+  int64_t size = 0;
+
+  explicit operator bool() const { return buffer != nullptr; }
+  uint8_t* data() const { return buffer->start() + offset; }
+};
+
+}  // namespace outcrop::mem

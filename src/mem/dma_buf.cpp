@@ -102,10 +102,17 @@ bool is_dma_buf(int fd) {
 }
 
 Status sync_dma_buf(int fd, SyncDirection direction) {
-  dma_buf_sync sync{};
-  sync.flags = DMA_BUF_SYNC_RW |
-               (direction == SyncDirection::kToDevice ? DMA_BUF_SYNC_END : DMA_BUF_SYNC_START);
-  if (retried_ioctl(fd, DMA_BUF_IOCTL_SYNC, &sync) != 0) {
+  const auto send = [fd](uint64_t moment) {
+    dma_buf_sync sync{};
+    sync.flags = DMA_BUF_SYNC_RW | moment;
+    return retried_ioctl(fd, DMA_BUF_IOCTL_SYNC, &sync) == 0;
+  };
+  // udmabuf refuses to end the CPU's access before it has ever started.
+  const bool is_done =
+      direction == SyncDirection::kFromDevice
+          ? send(DMA_BUF_SYNC_START)
+          : send(DMA_BUF_SYNC_END) || (send(DMA_BUF_SYNC_START) && send(DMA_BUF_SYNC_END));
+  if (!is_done) {
     return Status::invalid_argument(
         "cannot sync descriptor {}: {}; keep it open as long as its memory is in use", fd,
         errno_text(errno));

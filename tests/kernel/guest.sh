@@ -19,7 +19,7 @@ for memory in heap udmabuf driver; do
   films "with no copy" /dev/video0 --memory $memory
 done
 films "converted" /dev/video0 --memory heap --format nv12
-films "converted" /dev/video0 --memory udmabuf --format yuyv --size 320x180
+films "converted" /dev/video0 --memory udmabuf --format yuyv --size 1280x720
 films "with no copy" /dev/video1 --memory heap
 films "converted" /dev/video1 --memory driver --format nv12
 

@@ -50,6 +50,11 @@ struct Encoding {
 
 inline constexpr Encoding kRealValues = {};
 
+// Indices and counts, as opposed to quantised reals.
+inline bool is_plain_integer(Encoding encoding) {
+  return encoding == Encoding{DataType::kInt64} || encoding == Encoding{DataType::kInt32};
+}
+
 // Element `index` of an array of any alignment. Exact, but for int64 values beyond 2^53.
 double load_element(DataType type, const void* array, int64_t index);
 

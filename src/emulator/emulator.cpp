@@ -34,11 +34,18 @@ Status Emulator::supports(const Graph& graph, const Node& node) const {
   if (row == nullptr) {
     return Status::unsupported("the operator is unknown");
   }
-  if (!has_first(node.inputs, row->required_inputs) || !has_first(node.outputs, 1)) {
+  const bool makes_indices = row->computes == Computes::kIndicesOfReals;
+  if (!has_first(node.inputs, row->required_inputs) ||
+      !has_first(node.outputs, makes_indices ? 0 : 1)) {
     return Status::invalid_model("it needs {} operands and a result", row->required_inputs);
   }
-  if (row->computes == Computes::kReals) {
-    RETURN_IF_ERROR(check_real_types(graph, node.inputs));
+  if (row->computes == Computes::kAnyType ||
+      (row->computes == Computes::kRealsOrIntegers &&
+       is_plain_integer(graph.tensors[node.outputs[0]].encoding))) {
+    return Status::ok();
+  }
+  RETURN_IF_ERROR(check_real_types(graph, node.inputs));
+  if (!makes_indices) {
     RETURN_IF_ERROR(check_real_types(graph, node.outputs));
   }
   return Status::ok();

@@ -8,8 +8,9 @@ namespace {
 std::map<std::string_view, Operator> all_operators() {
   std::map<std::string_view, Operator> operators;
   for (const OperatorTable& table :
-       {binary_operators(), convolution_operators(), movement_operators(), pooling_operators(),
-        reduction_operators(), resize_operators(), unary_operators()}) {
+       {binary_operators(), convolution_operators(), indexing_operators(), matrix_operators(),
+        movement_operators(), pooling_operators(), reduction_operators(), resize_operators(),
+        unary_operators()}) {
     for (const Operator& row : table) {
       operators.emplace(row.name, row);
     }

@@ -10,9 +10,12 @@
 
 namespace outcrop::emulator {
 
+// The types of activations that an operator takes and gives. Reals are floats and quantised int8.
 enum class Computes {
-  kReals,    // On float and quantised tensors.
-  kNothing,  // It only moves elements, of any type.
+  kReals,
+  kRealsOrIntegers,  // All of one kind.
+  kIndicesOfReals,   // Its first result may be left out.
+  kAnyType,
 };
 
 struct Operator {
@@ -26,6 +29,8 @@ using OperatorTable = std::vector<Operator>;
 
 OperatorTable binary_operators();
 OperatorTable convolution_operators();
+OperatorTable indexing_operators();
+OperatorTable matrix_operators();
 OperatorTable movement_operators();
 OperatorTable pooling_operators();
 OperatorTable reduction_operators();

@@ -6,6 +6,8 @@
 namespace outcrop::emulator {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 class PlanInstance final : public SegmentInstance {
  public:
   explicit PlanInstance(const Plan& plan)
@@ -18,15 +20,19 @@ class PlanInstance final : public SegmentInstance {
     for (size_t id = 0; id < addresses_.size(); ++id) {
       addresses_[id] = address_of(plan_.buffers[id], arena, tensors);
     }
-    const Frame frame{addresses_.data(), scratch_.data(), plan_.scratch_size, *plan_.cpu.threads};
+    std::atomic<const char*> failure = nullptr;
+    const Frame frame{addresses_.data(), scratch_.data(), plan_.scratch_size, *plan_.cpu.threads,
+                      failure};
     for (const auto& [node, step] : plan_.steps) {
-      if (times == nullptr) {
-        step->run(frame);
-        continue;
-      }
-      const auto start = std::chrono::steady_clock::now();
+      const auto start = times == nullptr ? Clock::time_point() : Clock::now();
       step->run(frame);
-      (*times)[node] += std::chrono::steady_clock::now() - start;
+      if (times != nullptr) {
+        (*times)[node] += Clock::now() - start;
+      }
+      if (failure != nullptr) {
+        return Status::error(RKNN_ERR_FAIL, "{}: {}", describe(plan_.graph->nodes[node]),
+                             failure.load());
+      }
     }
     return Status::ok();
   }

@@ -1,6 +1,7 @@
 // What the emulator runs: a list of steps on numbered buffers.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -19,18 +20,21 @@ struct Frame {
   uint8_t* scratch;
   int64_t scratch_size;  // Of each thread.
   ThreadPool& threads;
+  std::atomic<const char*>& failure;
 
   template <typename T = uint8_t>
   T* at(BufferId buffer) const {
     return reinterpret_cast<T*>(buffers[buffer]);
   }
+  // For data that has no result, such as a wrong index. The step goes on, and the run then fails.
+  void fail(const char* reason) const { failure = reason; }
   uint8_t* scratch_of(int thread) const { return scratch + thread * scratch_size; }
 };
 
 class Step {
  public:
   virtual ~Step() = default;
-  // Cannot fail and allocates nothing. Many contexts may run it at once.
+  // Allocates nothing. Many contexts may run it at once.
   virtual void run(const Frame& frame) const = 0;
 };
 
@@ -50,6 +54,7 @@ struct Plan final : Segment {
     std::unique_ptr<Step> step;
   };
 
+  const Graph* graph = nullptr;
   Cpu cpu;
   std::vector<Buffer> buffers;
   std::vector<NodeStep> steps;

@@ -13,6 +13,7 @@ using kernels::StridedCopy;
 
 Planner::Planner(const Graph& graph, const GraphPart& part, Cpu cpu)
     : graph_(graph), part_(part), plan_(std::make_unique<Plan>()) {
+  plan_->graph = &graph;
   plan_->cpu = std::move(cpu);
   for (const TensorId id : part.inputs) {
     const Tensor& tensor = graph.tensors[id];

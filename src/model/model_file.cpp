@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "model/rknn/chain.h"
 #include "model/rknn/container.h"
 #include "model/rknn/lift_graph.h"
 #include "model/rknn/tables.h"
@@ -56,6 +57,7 @@ Result<ModelFile> read_model_file(FileBytes contents, const ModelFile* donor) {
     ASSIGN_OR_RETURN(donated, read_rknn(donor->weights.bytes, nullptr));
   }
   ASSIGN_OR_RETURN(rknn::File file, read_rknn(contents.bytes, donated ? &*donated : nullptr));
+  rknn::split_chains(file);
   ASSIGN_OR_RETURN(Graph graph, rknn::lift_graph(file));
   FileBytes weights = donor != nullptr && file.has_borrowed_weights ? donor->weights : contents;
   return ModelFile{std::move(contents), std::move(weights), std::move(file.info), std::move(graph)};

@@ -27,6 +27,7 @@ constexpr NpuRegisters lite() {
 constexpr NpuRegisters v2() {
   NpuRegisters npu = lite();
   npu.bias_group = 8;
+  npu.has_chains = true;
   npu.accumulator_shift = {0x301C, 4, 0};
   return npu;
 }
@@ -35,6 +36,7 @@ constexpr NpuRegisters t3() {
   NpuRegisters npu = v2();
   npu.bias_group = 4;
   npu.depthwise_run = 1;
+  npu.has_chains = false;
   npu.has_first_operand = false;
   npu.second_stage_adds_first = true;
   npu.first_shifts = {{0x4040, 14, 9}, {0x4054, 29, 24}};

@@ -37,6 +37,9 @@ inline constexpr RegisterField kColumnDilationLessOne = {0x1014, 20, 16};
 inline constexpr RegisterField kRowDilationLessOne = {0x1014, 25, 21};
 inline constexpr RegisterField kTopPad = {0x1068, 7, 0};
 inline constexpr RegisterField kLeftPad = {0x1068, 15, 8};
+inline constexpr RegisterField kChainTopPad = {0x1068, 3, 0};
+inline constexpr RegisterField kChainLeftPad = {0x1068, 7, 4};
+inline constexpr RegisterField kChainSkipsAddend = {0x4070, 0, 0};
 inline constexpr RegisterField kPipelineInputPrecision = {0x4010, 28, 26};
 inline constexpr RegisterField kFirstStageConfig = {0x4040};
 inline constexpr RegisterField kFirstOperand = {0x4048, 31, 16};
@@ -77,6 +80,8 @@ struct NpuRegisters {
   bool second_stage_adds_first = false;
   // Convolution mode 6 stores each row of a kernel whole.
   bool has_packed_row_mode = false;
+  // Its chains of convolutions have the kChain fields.
+  bool has_chains = false;
 
   RegisterField accumulator_shift;
   ShiftFields first_shifts;

@@ -51,7 +51,7 @@ void add_task_list(const std::vector<WrittenNode>& nodes, std::vector<WrittenTen
       record.byte_position = words.size();
       append(records, record);
       for (const auto& [address, value] : task.writes) {
-        append(words, uint64_t{value} << 16 | address);
+        append(words, rknn::register_word({address, value}));
       }
     }
   }

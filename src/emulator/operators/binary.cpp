@@ -3,6 +3,7 @@
 
 #include "emulator/operators.h"
 #include "emulator/operators/elementwise.h"
+#include "emulator/operators/integer_arithmetic.h"
 
 namespace outcrop::emulator {
 namespace {
@@ -107,13 +108,35 @@ Status plan_multiply(const Operation& operation) {
                             });
 }
 
+// For floats ONNX allows only the remainder with the sign of x.
+void remainder(Reals& x, const Reals& y) {
+  x = x.binaryExpr(y, [](float left, float right) { return std::fmod(left, right); });
+}
+
+template <Status (*kPlanForReals)(const Operation&)>
+Status plan_arithmetic(const Operation& operation) {
+  return is_plain_integer(operation.output().encoding) ? plan_integer_arithmetic(operation)
+                                                       : kPlanForReals(operation);
+}
+
+Status plan_remainder(const Operation& operation) {
+  if (operation.attributes().integer("fmod", 0) == 0) {
+    return Status::unsupported("it needs fmod = 1 for values that are no integers");
+  }
+  return plan_binary<remainder>(operation);
+}
+
 }  // namespace
 
 OperatorTable binary_operators() {
   return {
-      {"Add", 2, plan_add},           {"Div", 2, plan_binary<divide>},
-      {"Mul", 2, plan_multiply},      {"PRelu", 2, plan_binary<parametric_relu>},
-      {"Pow", 2, plan_binary<power>}, {"Sub", 2, plan_binary<subtract>},
+      {"Add", 2, plan_arithmetic<plan_add>, Computes::kRealsOrIntegers},
+      {"Div", 2, plan_arithmetic<plan_binary<divide>>, Computes::kRealsOrIntegers},
+      {"Mod", 2, plan_arithmetic<plan_remainder>, Computes::kRealsOrIntegers},
+      {"Mul", 2, plan_arithmetic<plan_multiply>, Computes::kRealsOrIntegers},
+      {"PRelu", 2, plan_binary<parametric_relu>},
+      {"Pow", 2, plan_binary<power>},
+      {"Sub", 2, plan_arithmetic<plan_binary<subtract>>, Computes::kRealsOrIntegers},
   };
 }
 

@@ -153,12 +153,12 @@ Status plan_slice(const Operation& operation) {
 
 OperatorTable movement_operators() {
   return {
-      {"Concat", 1, plan_concat, Computes::kNothing},
-      {"Expand", 1, plan_expand, Computes::kNothing},
-      {"Reshape", 1, plan_reshape, Computes::kNothing},
-      {"Slice", 3, plan_slice, Computes::kNothing},
-      {"Split", 1, plan_split, Computes::kNothing},
-      {"Transpose", 1, plan_transpose, Computes::kNothing},
+      {"Concat", 1, plan_concat, Computes::kAnyType},
+      {"Expand", 1, plan_expand, Computes::kAnyType},
+      {"Reshape", 1, plan_reshape, Computes::kAnyType},
+      {"Slice", 3, plan_slice, Computes::kAnyType},
+      {"Split", 1, plan_split, Computes::kAnyType},
+      {"Transpose", 1, plan_transpose, Computes::kAnyType},
   };
 }
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "emulator/operators.h"
+#include "emulator/operators/elementwise.h"
 
 namespace outcrop::emulator {
 namespace {
@@ -48,9 +49,9 @@ class Grouping {
   }
 
   // Back in the order of the operand.
-  Value ungroup(const Operation& operation, const Value& grouped) const {
+  Value ungroup(const Operation& operation, const Value& grouped, Encoding encoding) const {
     Planner& planner = operation.planner();
-    Value stored = planner.in_encoding(grouped, operation.output().encoding);
+    Value stored = planner.in_encoding(grouped, encoding);
     if (std::is_sorted(order_.begin(), order_.end())) {
       return stored;
     }
@@ -93,7 +94,7 @@ Status plan_softmax(const Operation& operation, const std::vector<int64_t>& axes
       column /= column.sum();
     }
   });
-  operation.define(grouping.ungroup(operation, values));
+  operation.define(grouping.ungroup(operation, values, operation.output().encoding));
   return Status::ok();
 }
 
@@ -131,6 +132,49 @@ Status plan_reduction(const Operation& operation) {
   return Status::ok();
 }
 
+// Applies the gain and the bias that the node may have as operands.
+Status finish_layer_norm(const Operation& operation, const Value& normalized) {
+  enum Operand : size_t { kGain = 1, kBias };
+  Planner& planner = operation.planner();
+  for (const size_t number : {kGain, kBias}) {
+    if (!operation.has_input(number)) {
+      continue;
+    }
+    ASSIGN_OR_RETURN(Value other, operation.broadcast_operand(number, normalized.layout));
+    other = planner.in_encoding(other, kRealValues);
+    planner.emit({normalized, other}, [=](const Frame& frame) {
+      const auto count = static_cast<Eigen::Index>(normalized.count());
+      Reals x(frame.at<float>(normalized.buffer), count);
+      const Reals y(frame.at<float>(other.buffer), count);
+      number == kGain ? x *= y : x += y;
+    });
+  }
+  operation.define(normalized);
+  return Status::ok();
+}
+
+Status plan_norm(const Operation& operation) {
+  const Attributes& attributes = operation.attributes();
+  const std::string mode = attributes.text("mode");
+  const bool is_layer = mode == "layer";
+  if ((!is_layer && (mode != "l2" || operation.has_input(1))) || !attributes.has("axes")) {
+    return Status::unsupported("the mode '{}' is not implemented in this form", mode);
+  }
+  RETURN_IF_ERROR(operation.expect_shape(operation.input(0).shape));
+  ASSIGN_OR_RETURN(const Grouping grouping,
+                   Grouping::create(operation.input(0).shape, attributes.integers("axes")));
+  const auto epsilon = static_cast<float>(attributes.real("eps", 0));
+  const Value values = grouping.group(operation);
+  operation.planner().emit({values}, [=](const Frame& frame) {
+    Columns columns = grouping.columns(frame, values);
+    for (auto column : columns.colwise()) {
+      column -= is_layer ? column.mean() : 0;
+      column /= std::sqrt((is_layer ? column.square().mean() : column.square().sum()) + epsilon);
+    }
+  });
+  return finish_layer_norm(operation, grouping.ungroup(operation, values, kRealValues));
+}
+
 float mean(const Columns::ColXpr& column) { return column.mean(); }
 float length(const Columns::ColXpr& column) { return column.matrix().norm(); }
 
@@ -138,9 +182,8 @@ float length(const Columns::ColXpr& column) { return column.matrix().norm(); }
 
 OperatorTable reduction_operators() {
   return {
-      {"ReduceL2", 1, plan_reduction<length>},
-      {"ReduceMean", 1, plan_reduction<mean>},
-      {"Softmax", 1, plan_flattened_softmax},
+      {"ReduceL2", 1, plan_reduction<length>}, {"ReduceMean", 1, plan_reduction<mean>},
+      {"Softmax", 1, plan_flattened_softmax},  {"exNorm", 1, plan_norm},
       {"exSoftmax13", 1, plan_softmax_13},
   };
 }

@@ -64,6 +64,15 @@ Status plan_conversion(const Operation& operation) {
   return Status::ok();
 }
 
+// The result's type is in the graph. The conversion itself would round, where ONNX cuts off.
+Status plan_cast(const Operation& operation) {
+  if (is_plain_integer(operation.output().encoding) &&
+      !is_plain_integer(operation.input(0).encoding)) {
+    return plan_function(operation, [](Reals& x) { x = (x < 0).select(x.ceil(), x.floor()); });
+  }
+  return plan_conversion(operation);
+}
+
 // ---- What the reader lifted: batch normalisation, and the NPU's tables
 
 Status plan_channel_function(const Operation& operation) {
@@ -150,6 +159,7 @@ Status plan_curve(const Operation& operation) {
 OperatorTable unary_operators() {
   return {
       {kChannelFunctionOp, 1, plan_channel_function},
+      {"Cast", 1, plan_cast, Computes::kAnyType},
       {"Clip", 1, plan_clip},
       {"Elu", 1, plan_elu},
       {"Erf", 1, plan_curve<erf>},

@@ -48,7 +48,7 @@ struct FileNode {
   std::vector<int32_t> inputs;  // Indices of tensors. 0 stands for none.
   std::vector<int32_t> outputs;
   Attributes attributes;
-  Status attribute_problem = Status::ok();
+  Status problem = Status::ok();
   std::vector<Task> tasks;
 };
 
@@ -70,6 +70,8 @@ struct File {
   std::map<std::string, std::string> output_types;
   // By the index of a register word: the constant bytes whose address it holds.
   std::map<int64_t, Bytes> constants_of_words;
+  // For the tasks that split_chains() puts together.
+  std::vector<std::vector<uint64_t>> made_up_words;
 };
 
 }  // namespace outcrop::rknn

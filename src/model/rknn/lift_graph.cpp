@@ -162,7 +162,7 @@ class GraphLifter {
     node.name = source.name;
     node.is_for_npu = source.is_for_npu;
     node.attributes = source.attributes;
-    node.problem = source.attribute_problem;
+    node.problem = source.problem;
     // All tensors are noted even after a problem, so that the nodes around it still connect.
     const auto note = [&](const Result<TensorId>& id, std::vector<TensorId>& list) {
       list.push_back(id.is_ok() ? id.value() : kNoTensor);

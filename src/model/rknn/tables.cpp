@@ -121,7 +121,7 @@ Result<FileNode> read_node(const NodeTable& table, const File& file) {
   ASSIGN_OR_RETURN(node.outputs, read_indices(table.outputs(), file));
   const Status options = read_options(table.options_type(), table.options(), node.attributes);
   const Status document = read_bson_attributes(bytes_of(table.attributes()), node.attributes);
-  node.attribute_problem = options.is_ok() ? document : options;
+  node.problem = options.is_ok() ? document : options;
   return node;
 }
 

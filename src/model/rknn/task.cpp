@@ -3,9 +3,8 @@
 namespace outcrop::rknn {
 
 RegisterWrite Task::write(int64_t index) const {
-  constexpr int kAddressBits = 16;
-  const uint64_t word = words.element<uint64_t>(index) >> (is_inline ? kAddressBits : 0);
-  return {static_cast<uint16_t>(word), static_cast<uint32_t>(word >> kAddressBits)};
+  const uint64_t word = words.element<uint64_t>(index) >> (is_inline ? kRegisterAddressBits : 0);
+  return {static_cast<uint16_t>(word), static_cast<uint32_t>(word >> kRegisterAddressBits)};
 }
 
 std::optional<int64_t> Task::last_write_to(uint16_t address) const {

@@ -31,6 +31,13 @@ struct RegisterWrite {
   uint32_t value;
 };
 
+inline constexpr int kRegisterAddressBits = 16;
+
+// As the containers with one task list hold it, without its destination block.
+inline uint64_t register_word(RegisterWrite write) {
+  return uint64_t{write.value} << kRegisterAddressBits | write.address;
+}
+
 struct Task {
   uint32_t enable_mask = 0;
   Bytes words;

@@ -47,6 +47,7 @@ for module in /modules/*; do
 done
 LD_LIBRARY_PATH=/bin sh /script
 echo "RESULT=$?"
+sleep 1 # Or the last lines would not have left the serial port.
 poweroff -f
 INIT
 chmod +x "$root/init"

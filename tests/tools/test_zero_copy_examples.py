@@ -63,7 +63,9 @@ class Examples(unittest.TestCase):
         self.assertIn("--size", done.stderr)
 
     def test_two_models_share_their_internal_memory(self):
-        done = example("shared_memory", BUILD / "bars.rknn", DEMO / "fashion.rknn", DEMO / "bag.png")
+        done = example(
+            "shared_memory", BUILD / "bars.rknn", DEMO / "fashion.rknn", DEMO / "bag.png"
+        )
         self.assertEqual((done.returncode, done.stderr), (0, ""))
         self.assertRegex(done.stdout.splitlines()[-1], "^class 8: ")
 

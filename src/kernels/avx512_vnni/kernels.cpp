@@ -50,6 +50,8 @@ struct Avx512Vnni : Vectors<Avx512Vnni, kAvx512Lanes> {
   static Floats smaller(Floats left, Floats right) { return _mm512_min_ps(left, right); }
 
   static Floats gather(const float* table, Ints indices) {
+    // Keeps the indices in the lower 16 registers. Bochs, which tests this file, decodes no others.
+    asm("" : "+x"(indices));
     return _mm512_i32gather_ps(raw(indices), table, sizeof(float));
   }
 

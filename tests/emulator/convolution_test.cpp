@@ -114,7 +114,7 @@ void check_layer(Case layer, Random& random) {
       emulate(model, data, {&kernels::kScalarKernels, 1, emulator::Tuning::kReferenceOnly})[0];
   CHECK(largest_difference(reference, by_definition(layer, data.front(), data.back())) <
         (layer.is_int8 ? 3 * result.scale : 0.01));
-  const std::vector<float> tuned = emulate(model, data)[0];
+  const std::vector<float> tuned = emulate(model, data, {kernels_under_test().front()})[0];
   CHECK(largest_difference(tuned, reference) <= (layer.is_int8 ? 1.001 * result.scale : 0.004));
   for (const kernels::Kernels* kernels : kernels_under_test()) {
     for (const int threads : {1, 3}) {

@@ -5,4 +5,4 @@ RKNN_LOG_LEVEL=2 classify /bin/fashion.rknn /bin/labels.txt /bin/boot.png >/log 
 cat /log
 grep -q avx512vnni /log
 grep -q 'ankle boot' /log
-unit_tests "-#" "[#kernels_test],[#convolution_test],[#general_flow_test]"
+ONLY_VECTOR_KERNELS=1 unit_tests "-#" "[#kernels_test],[#convolution_test],[#general_flow_test]"

@@ -1,5 +1,6 @@
 #include "support/all_kernels.h"
 
+#include "base/environment.h"
 #include "kernels/dispatch.h"
 #include "kernels/generic/table.h"
 #include "kernels/portable/isa.h"
@@ -10,6 +11,11 @@ std::vector<const kernels::Kernels*> kernels_under_test() {
   static const kernels::Kernels stand_in =
       kernels::make_kernels<kernels::PortableIsa<16, 5, 4, true>>("shape of avx512vnni");
   std::vector<const kernels::Kernels*> all = kernels::kernels_for_this_cpu();
+  // Bochs rounds a few float16 values otherwise than CPUs do, with AVX2 as with AVX-512. So there
+  // those two are compared with each other, and AVX2 is compared with plain C++ on the real CPU.
+  if (!environment_variable("ONLY_VECTOR_KERNELS").empty()) {
+    return {all.begin() + 1, all.end()};
+  }
   all.push_back(&stand_in);
   return all;
 }

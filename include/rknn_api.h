@@ -470,7 +470,7 @@ rknn_tensor_mem* rknn_create_mem2(rknn_context ctx, uint64_t size, uint64_t allo
 int rknn_destroy_mem(rknn_context ctx, rknn_tensor_mem* mem);
 
 /* Supplies total_weight_size bytes before the first run, under RKNN_FLAG_MEM_ALLOC_OUTSIDE. The
- * runtime fills them. */
+ * caller does not fill them. */
 int rknn_set_weight_mem(rknn_context ctx, rknn_tensor_mem* mem);
 
 /* Supplies total_internal_size bytes before the first run. Contexts that never run at the same

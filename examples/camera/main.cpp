@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -15,6 +16,14 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using Milliseconds = std::chrono::duration<double, std::milli>;
+
+// Ctrl-C ends the loop after the next frame, so that the summary is printed. A second one kills.
+volatile std::sig_atomic_t is_interrupted = 0;
+
+void note_interrupt(int signal) {
+  is_interrupted = 1;
+  std::signal(signal, SIG_DFL);
+}
 
 struct Options {
   std::string model;
@@ -95,7 +104,7 @@ void classify_frames(const Options& options) {
   const Clock::time_point start = Clock::now();
   Milliseconds total_latency{};
   int64_t count = 0;
-  for (; count < options.frames; ++count) {
+  for (; count < options.frames && is_interrupted == 0; ++count) {
     const std::optional<Frame> frame = source->next();
     if (!frame) {
       break;
@@ -138,6 +147,7 @@ int run(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
   options.pixels = formats.at(format);
   options.allocator = allocators.at(allocator);
+  std::signal(SIGINT, note_interrupt);
   classify_frames(options);
   return EXIT_SUCCESS;
 }

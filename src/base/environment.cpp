@@ -12,6 +12,8 @@ namespace outcrop {
 namespace {
 
 constexpr int kMostThreads = 256;
+// Each thread costs every context up to half a megabyte of scratch memory.
+constexpr int kMostDefaultThreads = 8;
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
@@ -24,7 +26,7 @@ int usable_cpu_count() {
   const int allowed = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
   // CI containers often see every CPU of their host, but may use only a few.
   const int quota = cpus_of_quota(read_system_file("/sys/fs/cgroup/cpu.max")).value_or(allowed);
-  return std::min({allowed, quota, kMostThreads});
+  return std::min({allowed, quota, kMostDefaultThreads});
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ class Frames {
 }  // namespace
 
 TEST_CASE("a context stays within its budget, and later frames allocate nothing", "[.real]") {
-  const ScopedVariable threads("RKNN_THREADS", "2");
+  const ScopedVariable threads("RKNN_THREADS", "8");  // The most that is chosen by default.
   for (const std::filesystem::path& folder : corpus_cases("first")) {
     const Result<ModelFile> file = read_model_file(read_file(folder / "model.rknn").value());
     if (!file.is_ok()) {

@@ -25,6 +25,9 @@ outcrop_header_library(flatbuffers HEADER flatbuffers/flatbuffers.h LINK flatbuf
   PACKAGE libflatbuffers-dev)
 outcrop_header_library(fmt HEADER fmt/core.h LINK fmt PACKAGE libfmt-dev)
 outcrop_header_library(json HEADER nlohmann/json.hpp LINK nlohmann PACKAGE nlohmann-json3-dev)
+outcrop_header_library(protozero HEADER protozero/pbf_reader.hpp LINK protozero
+  PACKAGE libprotozero-dev)
+outcrop_header_library(drm HEADER libdrm/drm.h LINK libdrm PACKAGE libdrm-dev)
 target_compile_definitions(headers::eigen INTERFACE EIGEN_MPL2_ONLY)
 
 if(OUTCROP_BUILD_TOOLS OR OUTCROP_BUILD_TESTS)

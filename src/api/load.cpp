@@ -40,14 +40,13 @@ FileRange range_of(const InitRequest& request) {
 
 Result<FileBytes> read_from_path(const InitRequest& request) {
   const auto* path = static_cast<const char*>(request.model);
-  Result<AlignedBuffer> bytes = read_file(path, range_of(request));
+  Result<FileBytes> contents = read_model_bytes(path, range_of(request));
   // The vendor's example of weight sharing leaves the range uninitialised.
   if (request.has(RKNN_FLAG_SHARE_WEIGHT_MEM) &&
-      (!bytes.is_ok() || !rknn::open_container(bytes.value().bytes()).is_ok())) {
-    bytes = read_file(path);
+      (!contents.is_ok() || !rknn::open_container(contents.value().bytes).is_ok())) {
+    return read_model_bytes(path);
   }
-  RETURN_IF_ERROR(bytes.status());
-  return FileBytes(std::move(bytes).value());
+  return contents;
 }
 
 Result<FileBytes> borrow_in_place(const InitRequest& request) {

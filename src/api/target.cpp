@@ -48,7 +48,7 @@ Result<const SocInfo*> choose_target(const Host& host, const ModelInfo& model) {
                                       host.soc, soc_names());
     }
   }
-  if (!takes_same_models(*soc, *compiled)) {
+  if (model.format == ModelFormat::kRknn && !takes_same_models(*soc, *compiled)) {
     return Status::error(RKNN_ERR_TARGET_PLATFORM_UNMATCH,
                          "the model was compiled for {}, but {} is {}; convert it with that "
                          "target_platform",

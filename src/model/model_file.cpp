@@ -3,10 +3,8 @@
 #include <utility>
 
 #include "base/text.h"
-#include "model/rknn/chain.h"
 #include "model/rknn/container.h"
-#include "model/rknn/lift_graph.h"
-#include "model/rknn/tables.h"
+#include "model/rknn/read_model.h"
 
 namespace outcrop {
 namespace {
@@ -25,11 +23,6 @@ constexpr ForeignFormat kForeignFormats[] = {
     {"<!DOCTYPE", "the file is a web page, not a model; download the raw file"},
 };
 
-Result<rknn::File> read_rknn(Bytes bytes, const rknn::File* donor) {
-  ASSIGN_OR_RETURN(const rknn::Container container, rknn::open_container(bytes));
-  return rknn::read_tables(container, donor);
-}
-
 }  // namespace
 
 bool is_encrypted_model(Bytes bytes) {
@@ -39,6 +32,13 @@ bool is_encrypted_model(Bytes bytes) {
   return starts_with(bytes.text(), "CYPTRKNN") ||
          (starts_with(bytes.text(), rknn::kMagic) && bytes.holds(kSpareBytes, kSpareCount) &&
           bytes.part(kSpareBytes, kSpareCount).text().find("RKCE") != std::string_view::npos);
+}
+
+Result<FileBytes> read_model_bytes(const std::string& path, FileRange range) {
+  ASSIGN_OR_RETURN(AlignedBuffer buffer, read_file(path, range));
+  FileBytes contents(std::move(buffer));
+  contents.path = path;
+  return contents;
 }
 
 Result<ModelFile> read_model_file(FileBytes contents, const ModelFile* donor) {
@@ -52,15 +52,7 @@ Result<ModelFile> read_model_file(FileBytes contents, const ModelFile* donor) {
                          "the model is encrypted, and only Rockchip holds the key that opens it; "
                          "use the plain .rknn file");
   }
-  std::optional<rknn::File> donated;
-  if (donor != nullptr) {
-    ASSIGN_OR_RETURN(donated, read_rknn(donor->weights.bytes, nullptr));
-  }
-  ASSIGN_OR_RETURN(rknn::File file, read_rknn(contents.bytes, donated ? &*donated : nullptr));
-  rknn::split_chains(file);
-  ASSIGN_OR_RETURN(Graph graph, rknn::lift_graph(file));
-  FileBytes weights = donor != nullptr && file.has_borrowed_weights ? donor->weights : contents;
-  return ModelFile{std::move(contents), std::move(weights), std::move(file.info), std::move(graph)};
+  return rknn::read_model(std::move(contents), donor);
 }
 
 }  // namespace outcrop

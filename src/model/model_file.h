@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/aligned_buffer.h"
+#include "base/file.h"
 #include "base/status.h"
 #include "model/graph.h"
 
@@ -17,7 +18,10 @@ namespace outcrop {
 // the reader lifts, so no NPU can run them.
 inline constexpr std::string_view kEmulatorOnlyToolkit = "outcrop test writer (emulator only)";
 
+enum class ModelFormat { kRknn, kOnnx };
+
 struct ModelInfo {
+  ModelFormat format = ModelFormat::kRknn;
   uint64_t container_version = 0;
   std::string toolkit;
   std::string soc;
@@ -30,13 +34,16 @@ struct ModelInfo {
   int64_t weight_size = 0;
   int64_t internal_size = 0;
 
-  bool is_emulator_only() const { return toolkit == kEmulatorOnlyToolkit; }
+  bool is_emulator_only() const {
+    return format == ModelFormat::kOnnx || toolkit == kEmulatorOnlyToolkit;
+  }
 };
 
 // A file's bytes, on a multiple of 8, with whatever keeps them alive.
 struct FileBytes {
   Bytes bytes;
   std::shared_ptr<const void> owner;  // Null if the caller of the API has promised to.
+  std::string path;                   // Empty if the bytes came from memory.
 
   FileBytes() = default;
   FileBytes(Bytes bytes, std::shared_ptr<const void> owner)
@@ -51,6 +58,9 @@ struct ModelFile {
   ModelInfo info;
   Graph graph;  // Of a dynamic model, that for its first set of shapes.
 };
+
+// The bytes of a file, or of a range of it, with its path.
+Result<FileBytes> read_model_bytes(const std::string& path, FileRange range = {});
 
 // Verifies every offset, so the bytes may be anything. An error says what kind of file it is
 // instead. A constant that the file was built without comes from `donor`, by its name.

@@ -1,7 +1,6 @@
 // rknn info: what a file holds. It reads the file itself, so it also describes one that cannot run.
 #include <map>
 
-#include "base/file.h"
 #include "core/tensor_attr.h"
 #include "emulator/emulator.h"
 #include "model/model_file.h"
@@ -75,7 +74,7 @@ Json describe_layers(const Graph& graph, const Backend& emulator) {
 }  // namespace
 
 Status info(const InfoOptions& options) {
-  ASSIGN_OR_RETURN(AlignedBuffer bytes, read_file(options.model));
+  ASSIGN_OR_RETURN(FileBytes bytes, read_model_bytes(options.model));
   ASSIGN_OR_RETURN(const ModelFile file, read_model_file(std::move(bytes)));
   ASSIGN_OR_RETURN(const SocInfo* soc, find_target_soc(file.info.soc, file.info.npu_design));
   const emulator::Emulator emulator(Cpu{});  // It is only asked, and runs nothing.

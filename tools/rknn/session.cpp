@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/file.h"
 #include "core/tensor_attr.h"
 #include "kernels/channel_transform.h"
 #include "model/model_file.h"
@@ -39,7 +38,7 @@ Session::~Session() {
 
 // From the file, since the API tells neither the SoC nor, on the small ones, an input's own shape.
 Status Session::describe(const std::string& path) {
-  ASSIGN_OR_RETURN(AlignedBuffer bytes, read_file(path));
+  ASSIGN_OR_RETURN(FileBytes bytes, read_model_bytes(path));
   ASSIGN_OR_RETURN(const ModelFile file, read_model_file(std::move(bytes)));
   ASSIGN_OR_RETURN(const SocInfo* soc, find_target_soc(file.info.soc, file.info.npu_design));
   has_general_flow_ = soc->has_general_flow();

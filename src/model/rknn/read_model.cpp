@@ -1,0 +1,32 @@
+#include "model/rknn/read_model.h"
+
+#include <utility>
+
+#include "model/rknn/chain.h"
+#include "model/rknn/container.h"
+#include "model/rknn/lift_graph.h"
+#include "model/rknn/tables.h"
+
+namespace outcrop::rknn {
+namespace {
+
+Result<File> read_file_tables(Bytes bytes, const File* donor) {
+  ASSIGN_OR_RETURN(const Container container, open_container(bytes));
+  return read_tables(container, donor);
+}
+
+}  // namespace
+
+Result<ModelFile> read_model(FileBytes contents, const ModelFile* donor) {
+  std::optional<File> donated;
+  if (donor != nullptr) {
+    ASSIGN_OR_RETURN(donated, read_file_tables(donor->weights.bytes, nullptr));
+  }
+  ASSIGN_OR_RETURN(File file, read_file_tables(contents.bytes, donated ? &*donated : nullptr));
+  split_chains(file);
+  ASSIGN_OR_RETURN(Graph graph, lift_graph(file));
+  FileBytes weights = donor != nullptr && file.has_borrowed_weights ? donor->weights : contents;
+  return ModelFile{std::move(contents), std::move(weights), std::move(file.info), std::move(graph)};
+}
+
+}  // namespace outcrop::rknn

@@ -5,7 +5,6 @@
 #include "api/load.h"
 #include "core/query.h"
 #include "rknn_api.h"
-#include "soc/core_mask.h"
 
 namespace outcrop {
 namespace {
@@ -57,26 +56,18 @@ RKNN_EXPORT int rknn_inputs_set(rknn_context context, uint32_t n_inputs, rknn_in
                       [&](Context& fed) { return fed.set_inputs(inputs, n_inputs); });
 }
 
-// The emulator has no cores to choose among. It refuses what the board would.
 RKNN_EXPORT int rknn_set_batch_core_num(rknn_context context, int core_num) {
   return with_context(__func__, context,
-                      [&](Context& /*unused*/) { return check_batch_core_count(core_num); });
+                      [&](Context& batched) { return batched.set_batch_cores(core_num); });
 }
 
 RKNN_EXPORT int rknn_set_core_mask(rknn_context context, rknn_core_mask core_mask) {
-  return with_context(__func__, context, [&](Context& pinned) {
-    return check_core_mask(pinned.model().soc(), number_in(core_mask));
-  });
+  return with_context(__func__, context,
+                      [&](Context& pinned) { return pinned.set_core_mask(number_in(core_mask)); });
 }
 
 RKNN_EXPORT int rknn_run(rknn_context context, rknn_run_extend* extend) {
-  return with_context(__func__, context, [&](Context& running) -> Status {
-    RETURN_IF_ERROR(running.run());
-    if (extend != nullptr) {
-      extend->frame_id = running.run_count();
-    }
-    return Status::ok();
-  });
+  return with_context(__func__, context, [&](Context& running) { return running.run(extend); });
 }
 
 RKNN_EXPORT int rknn_outputs_get(rknn_context context, uint32_t n_outputs, rknn_output outputs[],

@@ -2,31 +2,21 @@
 
 #include <utility>
 
+#include "api/backends.h"
 #include "api/contexts.h"
 #include "api/memories.h"
-#include "api/target.h"
 #include "base/file.h"
-#include "base/log.h"
 #include "base/text.h"
-#include "base/version.h"
-#include "emulator/emulator.h"
 #include "model/rknn/container.h"
 
 namespace outcrop {
 namespace {
 
-// Each changes what later calls mean, so ignoring it would give wrong results.
-constexpr std::pair<uint32_t, std::string_view> kUnimplementedFlags[] = {
-    {RKNN_FLAG_ASYNC_MASK, "RKNN_FLAG_ASYNC_MASK"},
-    {RKNN_FLAG_FENCE_IN_OUTSIDE, "RKNN_FLAG_FENCE_IN_OUTSIDE"},
-    {RKNN_FLAG_FENCE_OUT_OUTSIDE, "RKNN_FLAG_FENCE_OUT_OUTSIDE"},
-};
-
+// It changes what later calls mean, so ignoring it would give wrong results.
 Status check_flags(const InitRequest& request) {
-  for (const auto& [flag, name] : kUnimplementedFlags) {
-    if (request.has(flag)) {
-      return Status::unsupported("{} is not implemented in this release; leave it out", name);
-    }
+  if (request.has(RKNN_FLAG_ASYNC_MASK)) {
+    return Status::unsupported(
+        "RKNN_FLAG_ASYNC_MASK is not implemented in this release; leave it out");
   }
   return Status::ok();
 }
@@ -105,17 +95,6 @@ bool has_key_envelope(const InitRequest& request) {
          starts_with(Bytes(key->key_data, key->key_size).text(), "RKKE");
 }
 
-void log_versions(const ModelInfo& info, const SocInfo& soc, const Cpu& cpu) {
-  log(LogLevel::kInfo, "RKNN Runtime Information, librknnrt version: {}", kVersionText);
-  log(LogLevel::kInfo, "RKNN Driver Information, emulator as {}, {}, {} threads", soc.name,
-      cpu.kernels->name, cpu.threads->thread_count());
-  log(LogLevel::kInfo,
-      "RKNN Model Information, version: {}, toolkit version: {}, target: {}, target platform: {}, "
-      "framework name: {}, model inference type: {}",
-      info.container_version, info.toolkit, info.npu_design, info.soc, info.source_framework,
-      info.is_dynamic ? "dynamic_shape" : "static_shape");
-}
-
 }  // namespace
 
 Result<std::shared_ptr<const Model>> load_model(const InitRequest& request) {
@@ -133,14 +112,12 @@ Result<std::shared_ptr<const Model>> load_model(const InitRequest& request) {
   }
   ASSIGN_OR_RETURN(ModelFile file,
                    read_model_file(std::move(contents), donor ? &donor->file() : nullptr));
-  ASSIGN_OR_RETURN(const SocInfo* soc, choose_target(Host::detect(), file.info));
+  const Host host = Host::detect();
+  ASSIGN_OR_RETURN(const Target target, choose_target(host, file.info));
   if (wants_sizes_only) {
-    return Model::create_for_sizes(std::move(file), *soc);
+    return Model::create_for_sizes(std::move(file), *target.soc);
   }
-  ASSIGN_OR_RETURN(const Cpu cpu, Cpu::from_environment());
-  log_versions(file.info, *soc, cpu);
-  const emulator::Emulator emulator(cpu);
-  return Model::create(std::move(file), *soc, cpu, {&emulator});
+  return prepare_model(std::move(file), target, host.machine);
 }
 
 }  // namespace outcrop

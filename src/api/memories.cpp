@@ -28,7 +28,7 @@ __attribute__((destructor)) void report_leftovers_at_exit() {
 
 }  // namespace
 
-rknn_tensor_mem* MemoryTable::add(Entry entry, uint64_t physical_address) {
+rknn_tensor_mem* MemoryTable::add(Entry entry) {
   const std::lock_guard lock(mutex_);
   while (next_serial_ == 0 || entries_.count(next_serial_) > 0) {
     ++next_serial_;
@@ -41,7 +41,7 @@ rknn_tensor_mem* MemoryTable::add(Entry entry, uint64_t physical_address) {
   }
   const auto& [buffer, offset, size] = entry.region;
   *entry.description = {buffer->start(),
-                        physical_address,
+                        buffer->bus_address(),
                         buffer->fd(),
                         static_cast<int32_t>(offset),
                         static_cast<uint32_t>(size),

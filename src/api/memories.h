@@ -27,7 +27,7 @@ class MemoryTable {
     rknn_tensor_mem* description = nullptr;
   };
 
-  rknn_tensor_mem* add(Entry entry, uint64_t physical_address);
+  rknn_tensor_mem* add(Entry entry);
   // With the offset and size that `memory` has now: programs change them.
   Result<Entry> find(const rknn_tensor_mem* memory) const;
   Status remove(const rknn_tensor_mem* memory);

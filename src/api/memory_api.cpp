@@ -2,6 +2,7 @@
 #include <limits>
 #include <utility>
 
+#include "api/backends.h"
 #include "api/guard.h"
 #include "api/memories.h"
 #include "mem/cache_model.h"
@@ -13,12 +14,11 @@ namespace {
 using mem::Buffer;
 using mem::SyncDirection;
 
-struct MemoryRequest {
+struct MemoryCall {
   const char* function;
   rknn_context context;
   uint64_t size;
   int64_t offset = 0;
-  uint64_t physical_address = 0;
   bool needs_context = true;
 };
 
@@ -30,25 +30,23 @@ Result<const SocInfo*> soc_of(const char* function, rknn_context handle) {
 }
 
 template <typename MakeBuffer>
-rknn_tensor_mem* create_memory(const MemoryRequest& request, MakeBuffer make_buffer) {
+rknn_tensor_mem* create_memory(const MemoryCall& call, MakeBuffer make_buffer) {
   rknn_tensor_mem* memory = nullptr;
-  guarded(request.function, [&]() -> Status {
+  guarded(call.function, [&]() -> Status {
     const SocInfo* soc = nullptr;
-    if (request.needs_context) {
-      ASSIGN_OR_RETURN(soc, soc_of(request.function, request.context));
+    if (call.needs_context) {
+      ASSIGN_OR_RETURN(soc, soc_of(call.function, call.context));
     }
-    if (request.size == 0 || request.size > std::numeric_limits<uint32_t>::max() ||
-        request.offset < 0) {
+    if (call.size == 0 || call.size > std::numeric_limits<uint32_t>::max() || call.offset < 0) {
       return Status::invalid_argument(
           "the size is {} and the offset {}; pass a size from 1 byte to under 4 GiB, and no "
           "negative offset",
-          request.size, request.offset);
+          call.size, call.offset);
     }
     ASSIGN_OR_RETURN(const Checker::Mode check_mode, Checker::mode_from_environment());
-    const auto size = static_cast<int64_t>(request.size);
-    ASSIGN_OR_RETURN(std::shared_ptr<Buffer> buffer, make_buffer(request.offset + size));
-    memory = memories().add({{std::move(buffer), request.offset, size}, check_mode, soc},
-                            request.physical_address);
+    const auto size = static_cast<int64_t>(call.size);
+    ASSIGN_OR_RETURN(std::shared_ptr<Buffer> buffer, make_buffer(call.offset + size));
+    memory = memories().add({{std::move(buffer), call.offset, size}, check_mode, soc});
     return Status::ok();
   });
   return memory;
@@ -56,11 +54,17 @@ rknn_tensor_mem* create_memory(const MemoryRequest& request, MakeBuffer make_buf
 
 rknn_tensor_mem* allocate_memory(const char* function, rknn_context context, uint64_t size,
                                  uint64_t flags) {
-  MemoryRequest request = {function, context, size};
-  request.needs_context = (flags & RKNN_MEM_FLAG_ALLOC_NO_CONTEXT) == 0;
-  // RKNN_FLAG_MEMORY_TRY_ALLOC_SRAM finds none, and takes DRAM as it would on a board.
-  const bool is_cacheable = (flags & RKNN_FLAG_MEMORY_NON_CACHEABLE) == 0;
-  return create_memory(request, [&](int64_t end) { return Buffer::allocate(end, is_cacheable); });
+  MemoryCall call = {function, context, size};
+  call.needs_context = (flags & RKNN_MEM_FLAG_ALLOC_NO_CONTEXT) == 0;
+  return create_memory(call, [&](int64_t end) -> Result<std::shared_ptr<Buffer>> {
+    const MemoryRequest request = {end, (flags & RKNN_FLAG_MEMORY_NON_CACHEABLE) == 0,
+                                   (flags & RKNN_FLAG_MEMORY_TRY_ALLOC_SRAM) != 0};
+    if (!call.needs_context) {
+      return allocate_without_context(request);
+    }
+    ASSIGN_OR_RETURN(const std::shared_ptr<Context> owner, contexts().find(context));
+    return owner->allocate(request);
+  });
 }
 
 // Calls body(context, region) for a live context and live memory.
@@ -91,8 +95,9 @@ RKNN_EXPORT rknn_tensor_mem* rknn_create_mem_from_fd(rknn_context ctx, int32_t f
 
 RKNN_EXPORT rknn_tensor_mem* rknn_create_mem_from_phys(rknn_context ctx, uint64_t phys_addr,
                                                        void* virt_addr, uint32_t size) {
-  return create_memory({__func__, ctx, size, 0, phys_addr},
-                       [&](int64_t end) { return Buffer::wrap_physical(virt_addr, end); });
+  return create_memory({__func__, ctx, size}, [&](int64_t end) {
+    return Buffer::wrap_physical(phys_addr, virt_addr, end);
+  });
 }
 
 RKNN_EXPORT rknn_tensor_mem* rknn_create_mem_from_mb_blk(rknn_context ctx, void* /*mb_blk*/,
@@ -132,14 +137,8 @@ RKNN_EXPORT int rknn_mem_sync(rknn_context context, rknn_tensor_mem* mem, rknn_m
     if (bits < RKNN_MEMORY_SYNC_TO_DEVICE || bits > RKNN_MEMORY_SYNC_BIDIRECTIONAL) {
       return Status::invalid_argument("{} is no rknn_mem_sync_mode", bits);
     }
-    for (const auto& [bit, direction] :
-         {std::pair(RKNN_MEMORY_SYNC_TO_DEVICE, SyncDirection::kToDevice),
-          std::pair(RKNN_MEMORY_SYNC_FROM_DEVICE, SyncDirection::kFromDevice)}) {
-      if ((bits & bit) != 0) {
-        RETURN_IF_ERROR(entry.region.buffer->sync(direction));
-        mem::cache_model().note_sync(entry.region, direction);
-      }
-    }
+    RETURN_IF_ERROR(entry.region.sync(static_cast<SyncDirection>(bits)));
+    mem::cache_model().note_sync(entry.region, static_cast<SyncDirection>(bits));
     return Status::ok();
   });
 }

@@ -7,55 +7,91 @@
 namespace outcrop {
 namespace {
 
-Status check_backend(const Host& host, const ModelInfo& model) {
-  const auto is = [&](std::string_view name) { return equals_ignoring_case(host.backend, name); };
-  const bool is_automatic = host.backend.empty() || is("auto");
-  if (!is_automatic && !is("emulator") && !is("npu") && !is("simulator")) {
-    return Status::invalid_argument(
-        "RKNN_BACKEND is '{}'; unset it, or set it to auto, npu, emulator or simulator",
-        host.backend);
+constexpr std::pair<std::string_view, BackendKind> kBackends[] = {
+    {"npu", BackendKind::kNpu},
+    {"emulator", BackendKind::kEmulator},
+    {"simulator", BackendKind::kSimulator},
+};
+
+Status check_match(const SocInfo& compiled, const SocInfo* actual, std::string_view source) {
+  if (actual != nullptr && !takes_same_models(*actual, compiled)) {
+    return Status::error(RKNN_ERR_TARGET_PLATFORM_UNMATCH,
+                         "the model was compiled for {}, but {} is {}; convert it with that "
+                         "target_platform",
+                         compiled.name, source, actual->name);
   }
-  if (is("emulator") || (is_automatic && host.board == nullptr)) {
-    return Status::ok();
+  return Status::ok();
+}
+
+// A container can hide the SoC's name, and the hardware versions of some SoCs are not known.
+Status check_unnamed_npu(const SocInfo& compiled) {
+  const NpuHardware* npu = find_npu_hardware(compiled.npu_design);
+  if (npu != nullptr && npu->version) {
+    return Status::error(RKNN_ERR_TARGET_PLATFORM_UNMATCH,
+                         "the model was compiled for {}, but this NPU reports another hardware "
+                         "version; convert it for this board, or name the board in RKNN_SOC",
+                         compiled.name);
   }
-  if (model.is_emulator_only()) {
-    // Shown at every log level, or its speed would pass for the NPU's.
-    write_log_line(LogLevel::kWarning,
-                   "this model holds no NPU commands, so it runs on the CPU emulator");
-    return Status::ok();
-  }
-  // A board never falls back by itself to a CPU that is many times slower.
-  return Status::error(RKNN_ERR_DEVICE_UNAVAILABLE,
-                       "the {} backend is not implemented in this release; set "
-                       "RKNN_BACKEND=emulator to run on the CPU",
-                       is_automatic ? "npu" : host.backend);
+  log(LogLevel::kWarning, "the SoC is hidden, and taken to be the model's {}; set RKNN_SOC",
+      compiled.name);
+  return Status::ok();
 }
 
 }  // namespace
 
 Host Host::detect() {
-  return {detect_board(), std::string(environment_variable("RKNN_BACKEND")),
-          std::string(environment_variable("RKNN_SOC"))};
+  Host host = {{},
+               std::string(environment_variable("RKNN_BACKEND")),
+               std::string(environment_variable("RKNN_SOC"))};
+  if (equals_ignoring_case(host.backend, "emulator") ||
+      equals_ignoring_case(host.backend, "simulator")) {
+    host.machine.soc = detect_board();
+  } else {
+    host.machine = npu_driver::Survey::take();
+  }
+  return host;
 }
 
-Result<const SocInfo*> choose_target(const Host& host, const ModelInfo& model) {
-  ASSIGN_OR_RETURN(const SocInfo* compiled, find_target_soc(model.soc, model.npu_design));
-  const SocInfo* soc = host.board == nullptr || model.is_emulator_only() ? compiled : host.board;
-  if (!host.soc.empty()) {
-    soc = find_soc(host.soc);
-    if (soc == nullptr) {
-      return Status::invalid_argument("RKNN_SOC is '{}'; unset it, or set it to one of: {}",
-                                      host.soc, soc_names());
+Result<BackendKind> Host::wanted_backend() const {
+  if (backend.empty() || equals_ignoring_case(backend, "auto")) {
+    return machine.is_board() ? BackendKind::kNpu : BackendKind::kEmulator;
+  }
+  for (const auto& [name, kind] : kBackends) {
+    if (equals_ignoring_case(backend, name)) {
+      return kind;
     }
   }
-  if (model.format == ModelFormat::kRknn && !takes_same_models(*soc, *compiled)) {
-    return Status::error(RKNN_ERR_TARGET_PLATFORM_UNMATCH,
-                         "the model was compiled for {}, but {} is {}; convert it with that "
-                         "target_platform",
-                         compiled->name, host.soc.empty() ? "this board" : "RKNN_SOC", soc->name);
+  return Status::invalid_argument(
+      "RKNN_BACKEND is '{}'; unset it, or set it to auto, npu, emulator or simulator", backend);
+}
+
+Result<Target> choose_target(const Host& host, const ModelInfo& model) {
+  ASSIGN_OR_RETURN(const SocInfo* compiled, find_target_soc(model.soc, model.npu_design));
+  const SocInfo* named = find_soc(host.soc);
+  if (named == nullptr && !host.soc.empty()) {
+    return Status::invalid_argument("RKNN_SOC is '{}'; unset it, or set it to one of: {}", host.soc,
+                                    soc_names());
   }
-  RETURN_IF_ERROR(check_backend(host, model));
-  return soc;
+  if (model.format == ModelFormat::kRknn) {
+    RETURN_IF_ERROR(check_match(*compiled, named, "RKNN_SOC"));
+  }
+  ASSIGN_OR_RETURN(const BackendKind backend, host.wanted_backend());
+  if (model.is_emulator_only()) {
+    if (backend != BackendKind::kEmulator) {
+      // Shown at every log level, or its speed would pass for the NPU's.
+      write_log_line(LogLevel::kWarning,
+                     "this model holds no NPU commands, so it runs on the CPU emulator");
+    }
+    return Target{named != nullptr ? named : compiled, BackendKind::kEmulator};
+  }
+  const SocInfo* board = host.machine.soc;
+  if (named == nullptr || backend == BackendKind::kNpu) {
+    RETURN_IF_ERROR(check_match(*compiled, board, "this board"));
+  }
+  if (backend == BackendKind::kNpu && host.machine.node && board == nullptr && named == nullptr) {
+    RETURN_IF_ERROR(check_unnamed_npu(*compiled));
+  }
+  return Target{named != nullptr ? named : board != nullptr ? board : compiled, backend};
 }
 
 }  // namespace outcrop

@@ -5,20 +5,32 @@
 
 #include "base/status.h"
 #include "model/model_file.h"
+#include "npu_driver/discovery.h"
 #include "soc/soc.h"
 
 namespace outcrop {
 
+enum class BackendKind { kEmulator, kSimulator, kNpu };
+
 // The machine, and what the user asked of it.
 struct Host {
-  const SocInfo* board = nullptr;  // Null on a PC.
-  std::string backend;             // RKNN_BACKEND
-  std::string soc;                 // RKNN_SOC
+  npu_driver::Survey machine;
+  std::string backend;  // RKNN_BACKEND
+  std::string soc;      // RKNN_SOC
 
+  // It opens no device if the user has asked for the CPU.
   static Host detect();
+
+  // A board never falls back by itself to a CPU that is many times slower.
+  Result<BackendKind> wanted_backend() const;
 };
 
-// The SoC that the emulator stands for, or the reason why the model may not run here.
-Result<const SocInfo*> choose_target(const Host& host, const ModelInfo& model);
+struct Target {
+  const SocInfo* soc = nullptr;
+  BackendKind backend = BackendKind::kEmulator;
+};
+
+// Or the reason why the model may not run here.
+Result<Target> choose_target(const Host& host, const ModelInfo& model);
 
 }  // namespace outcrop

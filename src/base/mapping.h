@@ -11,14 +11,15 @@
 
 namespace outcrop {
 
-// A shared mapping of a descriptor's start. It stays valid after the descriptor is closed.
+// A shared mapping of a descriptor. It stays valid after the descriptor is closed.
 class Mapping {
  public:
   Mapping() = default;
 
   // `fd` stays the caller's.
-  static Result<Mapping> create(int fd, int64_t size) {
-    void* address = ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+  static Result<Mapping> create(int fd, int64_t size, int64_t offset = 0) {
+    // A DRM device's offsets start at 4 GiB, also for a 32-bit program.
+    void* address = ::mmap64(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
     if (address == MAP_FAILED) {
       return Status::error(errno == ENOMEM ? RKNN_ERR_MALLOC_FAIL : RKNN_ERR_PARAM_INVALID,
                            "cannot map {} bytes of descriptor {} to read and write: {}", size, fd,

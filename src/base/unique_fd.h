@@ -26,6 +26,8 @@ class UniqueFd {
 
   bool is_valid() const { return fd_ >= 0; }
   int get() const { return fd_; }
+  // The caller becomes the owner.
+  int release() { return std::exchange(fd_, -1); }
 
  private:
   int fd_ = -1;

@@ -6,6 +6,10 @@ Arrangement Arrangement::nchw(const Shape& image) {
   return nc1hwc2(image, image[kChannelAxis], image[kRowAxis] * image[kColumnAxis], 1);
 }
 
+Arrangement Arrangement::channels_last(const Shape& image) {
+  return nhwc(image[kRowAxis], image[kColumnAxis], image[kChannelAxis]);
+}
+
 Arrangement Arrangement::nhwc(int64_t rows, int64_t columns, int64_t channels) {
   Arrangement arrangement;
   arrangement.block_channels = arrangement.column = channels;
@@ -23,6 +27,18 @@ Arrangement Arrangement::nc1hwc2(const Shape& image, int64_t blocks, int64_t sur
   arrangement.block = surface * block_channels;
   arrangement.sample = blocks * arrangement.block;
   return arrangement;
+}
+
+bool Arrangement::places_alike(const Arrangement& other, const Shape& image) const {
+  const int64_t channels = image[kChannelAxis];
+  const auto has_adjacent_channels = [&](const Arrangement& order) {
+    return channels <= order.block_channels || order.block == order.block_channels;
+  };
+  const bool are_channels_alike = (has_adjacent_channels(*this) && has_adjacent_channels(other)) ||
+                                  (block_channels == other.block_channels && block == other.block);
+  return are_channels_alike && (image[kBatchAxis] == 1 || sample == other.sample) &&
+         (image[kRowAxis] == 1 || row == other.row) &&
+         (image[kColumnAxis] == 1 || column == other.column);
 }
 
 }  // namespace outcrop

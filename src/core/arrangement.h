@@ -19,6 +19,7 @@ struct Arrangement {
   int64_t column = 0;
 
   static Arrangement nchw(const Shape& image);
+  static Arrangement channels_last(const Shape& image);
   // The sizes are those that the buffer has room for.
   static Arrangement nhwc(int64_t rows, int64_t columns, int64_t channels);
   // Each block of `block_channels` has room for `surface` pixels.
@@ -27,6 +28,9 @@ struct Arrangement {
 
   // The elements that a buffer needs, with all padding.
   int64_t count(const Shape& image) const { return image[kBatchAxis] * sample; }
+
+  // Whether each element of `image` has the same place in both.
+  bool places_alike(const Arrangement& other, const Shape& image) const;
 
   bool operator==(const Arrangement& other) const {
     return std::tie(block_channels, sample, block, row, column) ==

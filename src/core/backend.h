@@ -51,15 +51,20 @@ class Segment {
   virtual Result<std::unique_ptr<SegmentInstance>> instantiate() const = 0;
 };
 
-class Backend {
+// Something that nodes can be placed on.
+class NodeRunner {
  public:
-  virtual ~Backend() = default;
+  virtual ~NodeRunner() = default;
 
   virtual std::string_view name() const = 0;
 
-  // Ok, or the reason. Cheap, and safe from any thread.
+  // Ok, or the reason, unless the node was never meant for it. Cheap, and safe from any thread.
   virtual Status supports(const Graph& graph, const Node& node) const = 0;
+};
 
+// A runner that works in the process's own memory.
+class Backend : public NodeRunner {
+ public:
   // Does all planning and packing. The result borrows `graph`, but not this backend.
   virtual Result<std::unique_ptr<Segment>> prepare(const Graph& graph,
                                                    const GraphPart& part) const = 0;

@@ -40,8 +40,17 @@ class Context {
   // The zero-copy flow.
   Status bind(const mem::Region& region, const rknn_tensor_attr& attr);
 
-  // Only the first run allocates.
-  Status run();
+  // `mask` is any number that a program passed. A refused one leaves the choice to the driver.
+  Status set_core_mask(int mask);
+  Status set_batch_cores(int count);
+
+  // Only the first run allocates. `extend` may be null.
+  Status run(rknn_run_extend* extend = nullptr);
+
+  // Memory for this context's device, if it has one. Needs no lock.
+  Result<std::shared_ptr<mem::Buffer>> allocate(const MemoryRequest& request) const {
+    return executor_.allocate(request);
+  }
 
   // The model's file in memory that has a descriptor. It is made at the first call.
   Result<const mem::Buffer*> shareable_file();
@@ -57,6 +66,7 @@ class Context {
           Checker::Mode check_mode);
 
   Status note_flow(bool& is_used);
+  bool has_flag(uint32_t flag) const { return (flags_ & flag) != 0; }
 
   std::mutex mutex_;
   std::shared_ptr<const Model> model_;
@@ -70,6 +80,8 @@ class Context {
   bool uses_general_flow_ = false;
   std::shared_ptr<mem::Buffer> shareable_file_;
 
+  int core_mask_ = RKNN_NPU_CORE_AUTO;
+  int batch_cores_ = 0;  // 0 until it is set.
   uint64_t run_count_ = 0;
   std::chrono::nanoseconds last_run_time_{};
   bool logs_layers_;

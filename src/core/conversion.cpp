@@ -29,94 +29,121 @@ ChannelFunction normalizing(const Endpoint& input) {
   return function;
 }
 
-std::optional<ChannelTransform> plan_transform(const Endpoint& endpoint, const DataFormat& format,
+std::optional<ChannelTransform> plan_transform(const Endpoint& endpoint, const DataFormat& source,
+                                               const DataFormat& target,
                                                const kernels::Kernels& kernels) {
   const Encoding stored = endpoint.tensor().encoding;
-  const Encoding given = {format.type};
-  if (format.is_stored || (given == stored && endpoint.port().mean.empty())) {
+  const DataFormat& callers = endpoint.is_input() ? source : target;
+  const Encoding given = {callers.type};
+  if (source.is_stored == target.is_stored || (given == stored && endpoint.port().mean.empty())) {
     return std::nullopt;
   }
   if (endpoint.is_input()) {
-    return ChannelTransform(kernels, format.type, normalizing(endpoint), stored);
+    return ChannelTransform(kernels, given.type, normalizing(endpoint), stored);
   }
   return ChannelTransform::between(kernels, stored, given);
 }
 
 }  // namespace
 
-Conversion::Conversion(const Endpoint& endpoint, const DataFormat& format, Cpu cpu)
-    : format_(format),
+Conversion::Conversion(const Shape& image, DataType type, const Arrangement& source,
+                       const Arrangement& target, Cpu cpu)
+    : Conversion(image, {type, true, source}, {type, true, target}, std::nullopt, std::move(cpu)) {}
+
+Conversion::Conversion(const Endpoint& endpoint, const DataFormat& source, const DataFormat& target,
+                       const Cpu& cpu)
+    : Conversion(endpoint.image(), source, target,
+                 plan_transform(endpoint, source, target, *cpu.kernels), cpu) {}
+
+Conversion::Conversion(const Shape& image, const DataFormat& source, const DataFormat& target,
+                       std::optional<ChannelTransform> transform, Cpu cpu)
+    : source_{source, size_of(source.type)},
+      target_{target, size_of(target.type)},
+      transform_(std::move(transform)),
       cpu_(std::move(cpu)),
-      is_input_(endpoint.is_input()),
-      stored_size_(size_of(endpoint.tensor().type())),
-      transform_(plan_transform(endpoint, format, *cpu_.kernels)),
-      samples_(endpoint.image()[kBatchAxis]),
-      lines_(endpoint.image()[kRowAxis]),
-      line_pixels_(endpoint.image()[kColumnAxis]),
-      channels_(endpoint.image()[kChannelAxis]) {
-  const Arrangement& theirs = format.arrangement;
-  if (theirs.row == line_pixels_ * theirs.column) {
+      samples_(image[kBatchAxis]),
+      lines_(image[kRowAxis]),
+      line_pixels_(image[kColumnAxis]),
+      channels_(image[kChannelAxis]) {
+  const auto has_whole_rows = [&](const Arrangement& side) {
+    return side.row == line_pixels_ * side.column;
+  };
+  if (has_whole_rows(source.arrangement) && has_whole_rows(target.arrangement)) {
     line_pixels_ *= std::exchange(lines_, 1);
   }
-  const bool are_channels_adjacent =
-      channels_ <= theirs.block_channels || theirs.block == theirs.block_channels;
-  has_dense_pixels_ = are_channels_adjacent && (line_pixels_ == 1 || theirs.column == channels_);
-  const int64_t pixel_bytes = channels_ * size_of(format.type);
+  for (Side* side : {&source_, &target_}) {
+    const Arrangement& order = side->format.arrangement;
+    const bool are_channels_adjacent =
+        channels_ <= order.block_channels || order.block == order.block_channels;
+    side->has_dense_pixels =
+        are_channels_adjacent && (line_pixels_ == 1 || order.column == channels_);
+  }
+  is_plain_copy_ = !transform_ && source.arrangement == target.arrangement &&
+                   source.arrangement.count(image) == element_count(image);
+  const int64_t pixel_bytes = channels_ * std::max(source_.element_size, target_.element_size);
   piece_pixels_ = std::min(divide_up(kPieceBytes, pixel_bytes), line_pixels_);
-  if (transform_ && !has_dense_pixels_) {
+  const int steps = (source_.has_dense_pixels ? 0 : 1) + (transform_ ? 1 : 0) +
+                    (target_.has_dense_pixels ? 0 : 1);
+  if (steps > 1 && !is_plain_copy_) {
     spare_size_ = round_up(piece_pixels_ * pixel_bytes, kCacheLine);
-    spare_ = AlignedBuffer(spare_size_ * cpu_.threads->thread_count());
+    spare_ = AlignedBuffer(2 * spare_size_ * cpu_.threads->thread_count());
   }
 }
 
 void Conversion::run(const uint8_t* source, uint8_t* target) const {
-  const Arrangement& theirs = format_.arrangement;
+  if (is_plain_copy_) {
+    std::memcpy(target, source,
+                samples_ * lines_ * line_pixels_ * channels_ * source_.element_size);
+    return;
+  }
   const int64_t line_pieces = divide_up(line_pixels_, piece_pixels_);
   cpu_.threads->run(samples_ * lines_ * line_pieces, [&](int64_t piece, int thread) {
     const int64_t line = piece / line_pieces;
     const int64_t first = piece % line_pieces * piece_pixels_;
-    const int64_t our_offset = (line * line_pixels_ + first) * channels_ * stored_size_;
-    const int64_t their_offset =
-        (line / lines_ * theirs.sample + line % lines_ * theirs.row + first * theirs.column) *
-        size_of(format_.type);
-    convert_piece(source + (is_input_ ? their_offset : our_offset),
-                  target + (is_input_ ? our_offset : their_offset),
+    const auto offset_in = [&](const Side& side) {
+      const Arrangement& order = side.format.arrangement;
+      return (line / lines_ * order.sample + line % lines_ * order.row + first * order.column) *
+             side.element_size;
+    };
+    convert_piece(source + offset_in(source_), target + offset_in(target_),
                   std::min(piece_pixels_, line_pixels_ - first),
-                  spare_.data() + thread * spare_size_);
+                  spare_.data() + 2 * spare_size_ * thread);
   });
 }
 
+// Up to three steps, of which the last one writes the target.
 void Conversion::convert_piece(const uint8_t* source, uint8_t* target, int64_t pixels,
                                uint8_t* spare) const {
-  const int64_t count = pixels * channels_;
-  if (has_dense_pixels_ && transform_) {
-    transform_->run(source, nullptr, target, count);
-  } else if (has_dense_pixels_) {
-    std::memcpy(target, source, count * stored_size_);
-  } else if (!transform_) {
-    reorder(source, target, pixels);
-  } else if (is_input_) {
-    reorder(source, spare, pixels);
-    transform_->run(spare, nullptr, target, count);
-  } else {
-    transform_->run(source, nullptr, spare, count);
-    reorder(spare, target, pixels);
+  if (!source_.has_dense_pixels) {
+    uint8_t* gathered = transform_ || !target_.has_dense_pixels ? spare : target;
+    reorder(source_, source, gathered, pixels);
+    source = gathered;
+  }
+  if (transform_) {
+    uint8_t* transformed = target_.has_dense_pixels ? target : spare + spare_size_;
+    transform_->run(source, nullptr, transformed, pixels * channels_);
+    source = transformed;
+  }
+  if (!target_.has_dense_pixels) {
+    reorder(target_, source, target, pixels);
+  } else if (source != target) {
+    std::memcpy(target, source, pixels * channels_ * target_.element_size);
   }
 }
 
-// Between the caller's order and dense pixels, in the caller's type.
-void Conversion::reorder(const uint8_t* source, uint8_t* target, int64_t pixels) const {
-  const Arrangement& theirs = format_.arrangement;
-  const int64_t size = size_of(format_.type);
-  const auto axis = [&](int64_t count, int64_t their_stride, int64_t our_stride) {
-    return is_input_ ? CopyAxis{count, their_stride * size, our_stride * size}
-                     : CopyAxis{count, our_stride * size, their_stride * size};
+// From the source's order to dense pixels, or from dense pixels to the target's order.
+void Conversion::reorder(const Side& side, const uint8_t* source, uint8_t* target,
+                         int64_t pixels) const {
+  const Arrangement& order = side.format.arrangement;
+  const int64_t size = side.element_size;
+  const auto axis = [&](int64_t count, int64_t stride, int64_t dense_stride) {
+    return &side == &source_ ? CopyAxis{count, stride * size, dense_stride * size}
+                             : CopyAxis{count, dense_stride * size, stride * size};
   };
-  const CopyAxis blocks =
-      axis(channels_ / theirs.block_channels, theirs.block, theirs.block_channels);
-  const CopyAxis line = axis(pixels, theirs.column, channels_);
-  kernels::copy_plane(source, target, blocks, line, theirs.block_channels * size);
-  if (const int64_t rest = channels_ % theirs.block_channels; rest > 0) {
+  const CopyAxis blocks = axis(channels_ / order.block_channels, order.block, order.block_channels);
+  const CopyAxis line = axis(pixels, order.column, channels_);
+  kernels::copy_plane(source, target, blocks, line, order.block_channels * size);
+  if (const int64_t rest = channels_ % order.block_channels; rest > 0) {
     kernels::copy_plane(source + blocks.size * blocks.source_stride,
                         target + blocks.size * blocks.target_stride, {}, line, rest * size);
   }

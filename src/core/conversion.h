@@ -1,4 +1,5 @@
-// Between a caller's buffer and the context's own copy of an input or output. Both flows use this.
+// Copying a tensor from one layout and type into another: between a caller's buffer and a
+// context's, and between the CPU's layout and the NPU's.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,7 @@
 
 namespace outcrop {
 
-// What a caller's buffer holds.
+// What a buffer holds.
 struct DataFormat {
   DataType type = DataType::kFloat32;
   // The tensor's own stored elements. Otherwise real values, an input's before its mean and std.
@@ -23,36 +24,51 @@ struct DataFormat {
   }
 };
 
-// The context's copy is dense and channels-last. The work goes piece by piece, each some pixels of
-// one line, so that it reads the source once and holds no second copy. Padding is neither read nor
-// written.
+// The work goes piece by piece, each some pixels of one line, so that it reads the source once and
+// holds no second copy. Padding is neither read nor written.
 class Conversion {
  public:
-  Conversion(const Endpoint& endpoint, const DataFormat& format, Cpu cpu);
+  // The same elements in another arrangement.
+  Conversion(const Shape& image, DataType type, const Arrangement& source,
+             const Arrangement& target, Cpu cpu);
+  // An input into the context, or an output out of it.
+  Conversion(const Endpoint& endpoint, const DataFormat& source, const DataFormat& target,
+             const Cpu& cpu);
 
-  const DataFormat& format() const { return format_; }
+  bool is_between(const DataFormat& source, const DataFormat& target) const {
+    return source == source_.format && target == target_.format;
+  }
 
-  // From the caller to the context for an input, the other way for an output. Allocates nothing.
+  // Allocates nothing.
   void run(const uint8_t* source, uint8_t* target) const;
 
  private:
-  void convert_piece(const uint8_t* source, uint8_t* target, int64_t pixels, uint8_t* spare) const;
-  void reorder(const uint8_t* source, uint8_t* target, int64_t pixels) const;
+  struct Side {
+    DataFormat format;
+    int64_t element_size = 0;
+    bool has_dense_pixels = false;
+  };
 
-  DataFormat format_;
-  Cpu cpu_;
-  bool is_input_;
-  int64_t stored_size_;
+  Conversion(const Shape& image, const DataFormat& source, const DataFormat& target,
+             std::optional<kernels::ChannelTransform> transform, Cpu cpu);
+
+  void convert_piece(const uint8_t* source, uint8_t* target, int64_t pixels, uint8_t* spare) const;
+  void reorder(const Side& side, const uint8_t* source, uint8_t* target, int64_t pixels) const;
+
+  Side source_;
+  Side target_;
   std::optional<kernels::ChannelTransform> transform_;
-  // The image, with all rows of a sample as one line where the caller's have no gaps.
+  Cpu cpu_;
+  // The image, with all rows of a sample as one line where neither side has gaps.
   int64_t samples_;
   int64_t lines_;
   int64_t line_pixels_;
   int64_t channels_;
-  bool has_dense_pixels_;
-  int64_t piece_pixels_;
+  bool is_plain_copy_ = false;
+  int64_t piece_pixels_ = 0;
+  // Each thread has room for a piece of dense pixels before the transform, and for one after it.
   int64_t spare_size_ = 0;
-  AlignedBuffer spare_;  // One piece for each thread, between its two steps.
+  AlignedBuffer spare_;
 };
 
 }  // namespace outcrop

@@ -25,7 +25,7 @@ Endpoint::Endpoint(const Graph& graph, Direction direction, uint32_t index, int6
   if (is_image(shape_)) {
     image_ = shape_;
   } else if (port_->mean.empty()) {
-    image_ = {1, 1, 1, count()};
+    image_ = {batch_size, 1, 1, count() / batch_size};
   } else {
     image_ = {shape_[kBatchAxis], count() / shape_[kBatchAxis], 1, 1};
   }

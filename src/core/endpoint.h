@@ -28,8 +28,8 @@ class Endpoint {
   const Shape& shape() const { return shape_; }
   int64_t count() const { return element_count(shape_); }
 
-  // The shape itself if it is 4-D. Any other tensor converts as one row, or, if it has a mean, as
-  // one pixel for each sample.
+  // The shape itself if it is 4-D. Any other tensor converts as one row for each sample, or, if it
+  // has a mean, as one pixel.
   const Shape& image() const { return image_; }
 
   // Elements of the tensor's type in one block of channels, and in the unit of a padded row.

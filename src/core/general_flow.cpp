@@ -31,7 +31,7 @@ Status for_each_entry(Entry* entries, uint32_t count, const std::vector<Endpoint
       ASSIGN_OR_RETURN(const DataFormat format,
                        format_of(endpoints[index], entries[position], checker));
       if (is_checked) {
-        act(entries[position], endpoints[index], format);
+        RETURN_IF_ERROR(act(entries[position], endpoints[index], format));
       }
     }
   }
@@ -40,30 +40,15 @@ Status for_each_entry(Entry* entries, uint32_t count, const std::vector<Endpoint
 
 }  // namespace
 
-GeneralFlow::GeneralFlow(const Model& model, const Executor& executor, ZeroCopyFlow& bindings,
+GeneralFlow::GeneralFlow(const Model& model, Executor& executor, ZeroCopyFlow& bindings,
                          Checker& checker)
-    : model_(model),
-      executor_(executor),
-      bindings_(bindings),
-      checker_(checker),
-      input_conversions_(model.inputs().size()),
-      output_conversions_(model.outputs().size()) {}
-
-const Conversion& GeneralFlow::conversion(const Endpoint& endpoint, const DataFormat& format) {
-  std::optional<Conversion>& kept =
-      (endpoint.is_input() ? input_conversions_ : output_conversions_)[endpoint.index()];
-  if (!kept || !(kept->format() == format)) {
-    kept.emplace(endpoint, format, model_.cpu());
-  }
-  return *kept;
-}
+    : model_(model), executor_(executor), bindings_(bindings), checker_(checker) {}
 
 Status GeneralFlow::set_inputs(const rknn_input* inputs, uint32_t count) {
   const auto set = [&](const rknn_input& input, const Endpoint& endpoint,
                        const DataFormat& format) {
-    conversion(endpoint, format)
-        .run(static_cast<const uint8_t*>(input.buf), executor_.data_of(endpoint));
     bindings_.unbind_input(endpoint.index());
+    return executor_.write_input(endpoint, format, static_cast<const uint8_t*>(input.buf));
   };
   return for_each_entry(inputs, count, model_.inputs(), "input", checker_, set);
 }
@@ -71,13 +56,12 @@ Status GeneralFlow::set_inputs(const rknn_input* inputs, uint32_t count) {
 Status GeneralFlow::get_outputs(rknn_output* outputs, uint32_t count) {
   RETURN_IF_ERROR(model_.runnable());
   const auto get = [&](rknn_output& output, const Endpoint& endpoint, const DataFormat& format) {
-    const Conversion& to_caller = conversion(endpoint, format);
     output.index = endpoint.index();
     if (output.is_prealloc == 0) {
       output.size = static_cast<uint32_t>(byte_size(endpoint, format));
       output.buf = loans_.emplace_back(AlignedBuffer::uninitialized(output.size)).data();
     }
-    to_caller.run(executor_.data_of(endpoint), static_cast<uint8_t*>(output.buf));
+    return executor_.read_output(endpoint, format, static_cast<uint8_t*>(output.buf));
   };
   return for_each_entry(outputs, count, model_.outputs(), "output", checker_, get);
 }

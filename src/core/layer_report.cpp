@@ -67,7 +67,8 @@ std::string type_cell(const Graph& graph, const Node& node) {
   return name;
 }
 
-std::string layer_table(const Graph& graph, const NodeTimes& times) {
+std::string layer_table(const Model& model, const NodeTimes& times) {
+  const Graph& graph = model.graph();
   std::vector<Row> rows = {{"ID", "OpType", "DataType", "Target", "InputShape", "OutputShape",
                             "Cycles(DDR/NPU/Total)", "Time(us)", "MacUsage(%)", "WorkLoad(0/1/2)",
                             "RW(KB)", "FullName"}};
@@ -78,9 +79,10 @@ std::string layer_table(const Graph& graph, const NodeTimes& times) {
     int64_t bytes = 0;
     const std::string inputs = shapes_cell(graph, node.inputs, bytes);
     const std::string outputs = shapes_cell(graph, node.outputs, bytes);
-    rows.push_back({fmt::to_string(number + 1), cell(node.source_op), type_cell(graph, node), "CPU",
-                    inputs, outputs, "0/0/0", fmt::to_string(microseconds(times[number])), kEmpty,
-                    kEmpty, fmt::to_string(bytes / kBytesPerKiB), cell(node.name)});
+    rows.push_back({fmt::to_string(number + 1), cell(node.source_op), type_cell(graph, node),
+                    model.is_accelerated(number) ? "NPU" : "CPU", inputs, outputs, "0/0/0",
+                    fmt::to_string(microseconds(times[number])), kEmpty, kEmpty,
+                    fmt::to_string(bytes / kBytesPerKiB), cell(node.name)});
     total_time += microseconds(times[number]);
     total_bytes += bytes;
   }
@@ -91,11 +93,13 @@ std::string layer_table(const Graph& graph, const NodeTimes& times) {
              total_time, total_bytes / kBytesPerKiB);
 }
 
-std::string ranking_table(const Graph& graph, const NodeTimes& times) {
+std::string ranking_table(const Model& model, const NodeTimes& times) {
+  const Graph& graph = model.graph();
   struct Sum {
     std::string op;
     int64_t calls = 0;
     int64_t time = 0;
+    int64_t npu_time = 0;
   };
   std::vector<Sum> sums;
   Sum total = {"Total"};
@@ -105,6 +109,7 @@ std::string ranking_table(const Graph& graph, const NodeTimes& times) {
     for (Sum* each : {&total, sum == sums.end() ? &sums.emplace_back(Sum{op}) : &*sum}) {
       ++each->calls;
       each->time += microseconds(times[number]);
+      each->npu_time += model.is_accelerated(number) ? microseconds(times[number]) : 0;
     }
   }
   std::stable_sort(sums.begin(), sums.end(),
@@ -116,17 +121,17 @@ std::string ranking_table(const Graph& graph, const NodeTimes& times) {
   for (const Sum& sum : sums) {
     const double percent =
         100 * static_cast<double>(sum.time) / static_cast<double>(std::max<int64_t>(total.time, 1));
-    const std::string time = fmt::to_string(sum.time);
-    rows.push_back(
-        {sum.op, fmt::to_string(sum.calls), time, "0", "0", time, fmt::format("{:.2f}%", percent)});
+    rows.push_back({sum.op, fmt::to_string(sum.calls), fmt::to_string(sum.time - sum.npu_time), "0",
+                    fmt::to_string(sum.npu_time), fmt::to_string(sum.time),
+                    fmt::format("{:.2f}%", percent)});
   }
   return format_table("Operator Time Consuming Ranking Table", rows);
 }
 
 }  // namespace
 
-std::string layer_report(const Graph& graph, const NodeTimes& times) {
-  return layer_table(graph, times) + '\n' + ranking_table(graph, times);
+std::string layer_report(const Model& model, const NodeTimes& times) {
+  return layer_table(model, times) + '\n' + ranking_table(model, times);
 }
 
 }  // namespace outcrop

@@ -1,17 +1,19 @@
 #include "core/model.h"
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 
-#include "core/partition.h"
+#include "base/log.h"
 
 namespace outcrop {
 
 Result<std::shared_ptr<const Model>> Model::create(ModelFile file, const SocInfo& soc, Cpu cpu,
-                                                   const std::vector<const Backend*>& backends) {
+                                                   const std::vector<const Backend*>& backends,
+                                                   const AcceleratorOffer& offer) {
   const std::shared_ptr<Model> model(new Model(std::move(file), soc, std::move(cpu)));
   RETURN_IF_ERROR(model->add_endpoints());
-  RETURN_IF_ERROR(model->prepare(backends));
+  RETURN_IF_ERROR(model->prepare(backends, offer));
   return std::shared_ptr<const Model>(model);
 }
 
@@ -47,17 +49,78 @@ Status Model::add_endpoints() {
   return Status::ok();
 }
 
-Status Model::prepare(const std::vector<const Backend*>& backends) {
-  Result<std::vector<Placement>> placements = partition(graph(), backends);
+bool Model::is_accelerated(size_t node) const {
+  return std::any_of(parts_.begin(), parts_.end(), [&](const Part& each) {
+    return !each.segment && node >= each.part.first_node && node < each.part.end_node;
+  });
+}
+
+std::string Model::driver_version() const {
+  return accelerator_ && !accelerator_->is_fallback() ? accelerator_->driver_version()
+                                                      : "0.0.0 (emulator)";
+}
+
+Result<Runners> Model::find_runners(const std::vector<const Backend*>& backends,
+                                    const AcceleratorOffer& offer) {
+  Runners runners(backends.begin(), backends.end());
+  const auto needs_fallback = [&](const Node& node) {
+    return node.is_for_npu && !find_runner(graph(), node, runners).is_ok();
+  };
+  const std::vector<Node>& nodes = graph().nodes;
+  if (offer.open && !accelerator_ &&
+      (!offer.is_fallback || std::any_of(nodes.begin(), nodes.end(), needs_fallback))) {
+    Result<std::unique_ptr<Accelerator>> opened = offer.open(*this);
+    if (opened.is_ok() || !offer.is_fallback) {
+      ASSIGN_OR_RETURN(accelerator_, std::move(opened));
+    } else {
+      // The refusal of the nodes that needed it tells more.
+      log(LogLevel::kWarning, "the simulator cannot help: {}", opened.status().message());
+    }
+  }
+  if (accelerator_) {
+    runners.insert(offer.is_fallback ? runners.end() : runners.begin(), accelerator_.get());
+  }
+  return runners;
+}
+
+// Some faults show only when a node is planned. Returns whether it found any in the NPU's nodes.
+bool Model::mark_unplannable_nodes(const Backend& backend, const GraphPart& part) {
+  bool has_marked = false;
+  for (size_t number = part.first_node; number < part.end_node; ++number) {
+    Node& node = file_.graph.nodes[number];
+    if (node.is_for_npu && node.problem.is_ok()) {
+      node.problem = backend.prepare(graph(), isolate(graph(), number, number + 1)).status();
+      has_marked = has_marked || !node.problem.is_ok();
+    }
+  }
+  return has_marked;
+}
+
+Status Model::prepare(const std::vector<const Backend*>& backends, const AcceleratorOffer& offer) {
+  parts_.clear();
+  ASSIGN_OR_RETURN(const Runners runners, find_runners(backends, offer));
+  const Result<std::vector<Placement>> placements = partition(graph(), runners);
   if (!placements.is_ok()) {
     runnable_ = placements.status();
-    return lacks_only_custom_operators(graph(), backends) ? Status::ok() : runnable_;
+    const bool may_run_later = lacks_only_custom_operators(graph(), runners);
+    accelerator_.reset();
+    return may_run_later ? Status::ok() : runnable_;
   }
-  for (const auto& [backend, part] : placements.value()) {
-    ASSIGN_OR_RETURN(std::unique_ptr<Segment> segment, backend->prepare(graph(), part));
-    parts_.push_back({part, std::move(segment)});
+  for (const auto& [runner, part] : placements.value()) {
+    const auto backend = std::find(backends.begin(), backends.end(), runner);
+    if (backend == backends.end()) {
+      parts_.push_back({part, nullptr});
+      continue;
+    }
+    Result<std::unique_ptr<Segment>> segment = (*backend)->prepare(graph(), part);
+    if (!segment.is_ok() && offer.open && offer.is_fallback &&
+        mark_unplannable_nodes(**backend, part)) {
+      return prepare(backends, offer);
+    }
+    RETURN_IF_ERROR(segment.status());
+    parts_.push_back({part, std::move(segment).value()});
   }
-  return Status::ok();
+  return accelerator_ ? accelerator_->plan(placements.value()) : Status::ok();
 }
 
 }  // namespace outcrop

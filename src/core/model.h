@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "core/accelerator.h"
 #include "core/backend.h"
 #include "core/endpoint.h"
 #include "kernels/cpu.h"
@@ -12,17 +14,28 @@
 
 namespace outcrop {
 
+class Model;
+
+// An accelerator that a model may use.
+struct AcceleratorOffer {
+  // The model has its graph and its endpoints. Null: there is no accelerator.
+  std::function<Result<std::unique_ptr<Accelerator>>(const Model&)> open;
+  // It gets only the NPU's nodes that no backend can run, and is opened only if there are any.
+  bool is_fallback = false;
+};
+
 // A loaded model, planned for its backends. It never changes, so contexts share it freely.
 class Model {
  public:
   struct Part {
     GraphPart part;
-    std::unique_ptr<Segment> segment;
+    std::unique_ptr<Segment> segment;  // Null if the accelerator runs it.
   };
 
   // `backends` are in order of preference, and needed during the call only.
   static Result<std::shared_ptr<const Model>> create(ModelFile file, const SocInfo& soc, Cpu cpu,
-                                                     const std::vector<const Backend*>& backends);
+                                                     const std::vector<const Backend*>& backends,
+                                                     const AcceleratorOffer& offer = {});
 
   // A model that only tells its sizes: it has no inputs or outputs, and cannot run.
   static std::shared_ptr<const Model> create_for_sizes(ModelFile file, const SocInfo& soc);
@@ -39,6 +52,10 @@ class Model {
   const std::vector<Endpoint>& inputs() const { return inputs_; }
   const std::vector<Endpoint>& outputs() const { return outputs_; }
   const std::vector<Part>& parts() const { return parts_; }
+  const Accelerator* accelerator() const { return accelerator_.get(); }  // May be null.
+  bool is_accelerated(size_t node) const;
+  // Such as "0.9.8", or "0.0.0 (emulator)".
+  std::string driver_version() const;
 
   // Ok, or why it loaded but cannot run, such as operators that could be custom ones.
   const Status& runnable() const { return runnable_; }
@@ -47,13 +64,17 @@ class Model {
   Model(ModelFile file, const SocInfo& soc, Cpu cpu);
 
   Status add_endpoints();
-  Status prepare(const std::vector<const Backend*>& backends);
+  Status prepare(const std::vector<const Backend*>& backends, const AcceleratorOffer& offer);
+  Result<Runners> find_runners(const std::vector<const Backend*>& backends,
+                               const AcceleratorOffer& offer);
+  bool mark_unplannable_nodes(const Backend& backend, const GraphPart& part);
 
   ModelFile file_;
   const SocInfo* soc_;
   Cpu cpu_;
   std::vector<Endpoint> inputs_;
   std::vector<Endpoint> outputs_;
+  std::unique_ptr<Accelerator> accelerator_;
   std::vector<Part> parts_;
   Status runnable_ = Status::ok();
 };

@@ -32,7 +32,6 @@ OutsideMemory::OutsideMemory(const ModelInfo& model, uint32_t flags)
                      0),
       shares_weights_((flags & RKNN_FLAG_SHARE_WEIGHT_MEM) != 0) {}
 
-// The emulator packs weights in an order of its own, so it only holds on to this memory.
 Status OutsideMemory::set_weights(const mem::Region& region) {
   if (!may_set_weights_) {
     return Status::invalid_argument(

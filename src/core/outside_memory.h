@@ -3,7 +3,6 @@
 #include <cstdint>
 
 #include "base/checker.h"
-#include "core/backend.h"
 #include "mem/buffer.h"
 #include "model/model_file.h"
 
@@ -21,21 +20,24 @@ class OutsideMemory {
   // The bytes that the context would allocate on the NPU itself.
   int64_t inside_size() const;
 
-  // Calls run(working memory), unless promised memory is missing.
+  // Empty unless it has been set.
+  const mem::Region& weights() const { return weights_; }
+
+  // Calls run(internal memory, which may be empty), unless promised memory is missing.
   template <typename Run>
   Status lend_to(Checker& checker, Run run) {
     RETURN_IF_ERROR(check_promises());
     if (!internal_) {
-      return run(WorkingMemory{});
+      return run(mem::Region{});
     }
     const Use use(*internal_.buffer);
     if (!use.is_alone) {
       RETURN_IF_ERROR(checker.found(Fault::kInternalMemoryInUse,
                                     "two contexts that share internal memory run at the same "
                                     "time; run them in turn, or give each its own"));
-      return run(WorkingMemory{});
+      return run(mem::Region{});
     }
-    return run(WorkingMemory{internal_.data(), internal_.size});
+    return run(internal_);
   }
 
  private:

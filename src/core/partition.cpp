@@ -7,24 +7,11 @@
 namespace outcrop {
 namespace {
 
-// An error is the last backend's, which is the most general one.
-Result<const Backend*> find_backend(const Graph& graph, const Node& node,
-                                    const std::vector<const Backend*>& backends) {
-  Status reason = Status::unsupported("there is no backend");
-  for (const Backend* backend : backends) {
-    reason = backend->supports(graph, node);
-    if (reason.is_ok()) {
-      return backend;
-    }
-  }
-  return reason;
-}
-
-Status check_support(const Graph& graph, const std::vector<const Backend*>& backends) {
+Status check_support(const Graph& graph, const Runners& runners) {
   std::set<std::string_view> named;
   std::string reasons;
   for (const Node& node : graph.nodes) {
-    const Status status = find_backend(graph, node, backends).status();
+    const Status status = find_runner(graph, node, runners).status();
     if (status.code() == RKNN_ERR_MODEL_INVALID) {
       return status.within(describe(node));
     }
@@ -78,14 +65,28 @@ void find_borders(const Graph& graph, std::vector<Placement>& placements) {
 
 }  // namespace
 
-Result<std::vector<Placement>> partition(const Graph& graph,
-                                         const std::vector<const Backend*>& backends) {
-  RETURN_IF_ERROR(check_support(graph, backends));
+Result<const NodeRunner*> find_runner(const Graph& graph, const Node& node,
+                                      const Runners& runners) {
+  int code = RKNN_ERR_FAIL;
+  std::string reasons;
+  for (const NodeRunner* runner : runners) {
+    const Status status = runner->supports(graph, node);
+    if (status.is_ok()) {
+      return runner;
+    }
+    code = status.code() == RKNN_ERR_FAIL ? code : status.code();
+    reasons += (reasons.empty() || status.message().empty() ? "" : ", and ") + status.message();
+  }
+  return Status::error(code, "{}", reasons);
+}
+
+Result<std::vector<Placement>> partition(const Graph& graph, const Runners& runners) {
+  RETURN_IF_ERROR(check_support(graph, runners));
   std::vector<Placement> placements;
   for (size_t number = 0; number < graph.nodes.size(); ++number) {
-    const Backend* backend = find_backend(graph, graph.nodes[number], backends).value();
-    if (placements.empty() || placements.back().backend != backend) {
-      placements.push_back({backend, {number, number, {}, {}}});
+    const NodeRunner* runner = find_runner(graph, graph.nodes[number], runners).value();
+    if (placements.empty() || placements.back().runner != runner) {
+      placements.push_back({runner, {number, number, {}, {}}});
     }
     ++placements.back().part.end_node;
   }
@@ -93,11 +94,29 @@ Result<std::vector<Placement>> partition(const Graph& graph,
   return placements;
 }
 
-bool lacks_only_custom_operators(const Graph& graph, const std::vector<const Backend*>& backends) {
+bool lacks_only_custom_operators(const Graph& graph, const Runners& runners) {
   return std::all_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
-    const int code = find_backend(graph, node, backends).status().code();
+    const int code = find_runner(graph, node, runners).status().code();
     return code == RKNN_SUCC || (code == RKNN_ERR_FAIL && !node.is_for_npu);
   });
+}
+
+GraphPart isolate(const Graph& graph, size_t first_node, size_t end_node) {
+  GraphPart part = {first_node, end_node, {}, {}};
+  for (size_t number = first_node; number < end_node; ++number) {
+    for (const TensorId tensor : graph.nodes[number].inputs) {
+      if (tensor != kNoTensor && !graph.tensors[tensor].is_constant &&
+          std::count(part.outputs.begin(), part.outputs.end(), tensor) == 0) {
+        add_once(part.inputs, tensor);
+      }
+    }
+    for (const TensorId tensor : graph.nodes[number].outputs) {
+      if (tensor != kNoTensor) {
+        add_once(part.outputs, tensor);
+      }
+    }
+  }
+  return part;
 }
 
 }  // namespace outcrop

@@ -1,4 +1,4 @@
-// Which backend runs which nodes.
+// Which runner runs which nodes.
 #pragma once
 
 #include <vector>
@@ -7,17 +7,23 @@
 
 namespace outcrop {
 
+using Runners = std::vector<const NodeRunner*>;
+
 struct Placement {
-  const Backend* backend = nullptr;
+  const NodeRunner* runner = nullptr;
   GraphPart part;
 };
 
-// Each node goes to the first backend that supports it. An error names every operator that none
-// does, each with its reason.
-Result<std::vector<Placement>> partition(const Graph& graph,
-                                         const std::vector<const Backend*>& backends);
+// The first runner that supports the node, or their reasons.
+Result<const NodeRunner*> find_runner(const Graph& graph, const Node& node, const Runners& runners);
 
-// Whether all nodes that no backend supports could be operators that the program registers later.
-bool lacks_only_custom_operators(const Graph& graph, const std::vector<const Backend*>& backends);
+// An error names every operator that no runner supports, each with its reason.
+Result<std::vector<Placement>> partition(const Graph& graph, const Runners& runners);
+
+// Whether all nodes that no runner supports could be operators that the program registers later.
+bool lacks_only_custom_operators(const Graph& graph, const Runners& runners);
+
+// Some nodes by themselves, with all their results on the border.
+GraphPart isolate(const Graph& graph, size_t first_node, size_t end_node);
 
 }  // namespace outcrop

@@ -60,6 +60,11 @@ Status send_memory_sizes(const Reply& reply, Context& context) {
   sizes.total_internal_size = static_cast<uint32_t>(model.info().internal_size);
   sizes.total_dma_allocated_size =
       model.outputs().empty() ? 0 : context.outside_memory().inside_size();
+  if (model.accelerator() != nullptr) {
+    const SramSizes sram = model.accelerator()->sram_sizes();
+    sizes.total_sram_size = sram.total;
+    sizes.free_sram_size = sram.free;
+  }
   // The struct has grown in several steps, and the vendor takes any short one.
   constexpr size_t kOldestSize = offsetof(rknn_mem_size, total_dma_allocated_size);
   return reply.send(sizes, std::max<size_t>(reply.size, kOldestSize));
@@ -72,10 +77,10 @@ Status send_file_memory(const Reply& reply, Context& context) {
                                     RKNN_TENSOR_MEMORY_FLAGS_ALLOC_INSIDE, nullptr});
 }
 
-Status send_version(const Reply& reply) {
+Status send_version(const Reply& reply, const Model& model) {
   rknn_sdk_version version{};
   copy_terminated(kVersionText, version.api_version);
-  copy_terminated("0.0.0 (emulator)", version.drv_version);
+  copy_terminated(model.driver_version(), version.drv_version);
   return reply.send(version);
 }
 
@@ -115,7 +120,7 @@ Status answer_query(Context& context, int command, void* info, uint32_t size) {
     case RKNN_QUERY_PERF_RUN:
       return reply.send(rknn_perf_run{
           std::chrono::ceil<std::chrono::microseconds>(context.last_run_time()).count()});
-    case RKNN_QUERY_SDK_VERSION: return send_version(reply);
+    case RKNN_QUERY_SDK_VERSION: return send_version(reply, model);
     case RKNN_QUERY_CUSTOM_STRING: return send_custom_string(reply, model);
     case RKNN_QUERY_MEM_SIZE: return send_memory_sizes(reply, context);
     case RKNN_QUERY_NATIVE_INPUT_ATTR:

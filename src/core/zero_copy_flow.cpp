@@ -19,8 +19,7 @@ std::string_view name_in(const rknn_tensor_attr& attr) {
 
 }  // namespace
 
-ZeroCopyFlow::ZeroCopyFlow(const Model& model, const Executor& executor, Checker& checker,
-                           uint32_t flags)
+ZeroCopyFlow::ZeroCopyFlow(const Model& model, Executor& executor, Checker& checker, uint32_t flags)
     : model_(model), executor_(executor), checker_(checker), flags_(flags) {
   for (const Endpoint& input : model.inputs()) {
     inputs_.push_back({&input, {}, {}});
@@ -67,10 +66,8 @@ Status ZeroCopyFlow::bind(const mem::Region& region, const rknn_tensor_attr& att
                          endpoint.is_input() ? "RKNN_QUERY_NATIVE_INPUT_ATTR"
                                              : "the native output query for that layout");
   }
-  if (!binding->conversion || !(binding->conversion->format() == format)) {
-    binding->region = {};  // In case planning throws.
-    binding->conversion.emplace(endpoint, format, model_.cpu());
-  }
+  binding->is_attached = executor_.attach(endpoint, region, format);
+  binding->format = format;
   binding->region = {region.buffer, region.offset, byte_size(endpoint, format)};
   return Status::ok();
 }
@@ -118,44 +115,48 @@ Status ZeroCopyFlow::check_before_run(const Binding& binding) {
   return Status::ok();
 }
 
-// The emulator stands for a device but works through the CPU's cache. So it syncs a dma-buf for its
-// own access, whatever the flags say.
+// Memory that is not attached is read and written through the CPU's cache, in a device's stead. So
+// it is synced for that access, whatever the flags say.
 Status ZeroCopyFlow::read_inputs() {
   for (const std::vector<Binding>* bindings : {&inputs_, &outputs_}) {
     for (const Binding& binding : *bindings) {
       RETURN_IF_ERROR(check_before_run(binding));
     }
   }
-  for (const auto& [endpoint, region, conversion] : inputs_) {
-    if (!region) {
-      continue;
-    }
-    if (region.buffer->is_gone()) {
+  for (const auto& [endpoint, region, format, is_attached] : inputs_) {
+    if (region && region.buffer->is_gone()) {
       return Status::error(RKNN_ERR_FAIL,
                            "the imported memory of {} was destroyed; bind other memory first",
                            endpoint->describe());
     }
-    RETURN_IF_ERROR(region.buffer->sync(SyncDirection::kToDevice));
-    RETURN_IF_ERROR(region.buffer->sync(SyncDirection::kFromDevice));
-    conversion->run(region.data(), executor_.data_of(*endpoint));
+    if (region && !is_attached) {
+      RETURN_IF_ERROR(region.sync(SyncDirection::kBoth));
+      RETURN_IF_ERROR(executor_.write_input(*endpoint, format, region.data()));
+    }
   }
   return Status::ok();
 }
 
+Status ZeroCopyFlow::write_output(const Binding& binding) {
+  const mem::Region& region = binding.region;
+  RETURN_IF_ERROR(region.sync(SyncDirection::kFromDevice));
+  if (checker_.is_on()) {
+    std::memset(region.data(), kPoison, region.size);  // What stays is the padding.
+  }
+  RETURN_IF_ERROR(executor_.read_output(*binding.endpoint, binding.format, region.data()));
+  return region.sync(SyncDirection::kToDevice);
+}
+
 Status ZeroCopyFlow::write_outputs() {
   for (const Binding& binding : outputs_) {
-    const auto& [endpoint, region, conversion] = binding;
-    if (!region || region.buffer->is_gone()) {
+    if (!binding.region || binding.region.buffer->is_gone()) {
       continue;
     }
-    RETURN_IF_ERROR(region.buffer->sync(SyncDirection::kFromDevice));
-    if (checker_.is_on()) {
-      std::memset(region.data(), kPoison, region.size);  // What stays is the padding.
+    if (!binding.is_attached) {
+      RETURN_IF_ERROR(write_output(binding));
     }
-    conversion->run(executor_.data_of(*endpoint), region.data());
-    RETURN_IF_ERROR(region.buffer->sync(SyncDirection::kToDevice));
     if (checker_.is_on()) {
-      mem::cache_model().note_device_write(region, caller_owes_sync(binding));
+      mem::cache_model().note_device_write(binding.region, caller_owes_sync(binding));
     }
   }
   return Status::ok();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "base/checker.h"
@@ -11,12 +10,12 @@
 
 namespace outcrop {
 
-// The memory that rknn_set_io_mem has bound. Each run reads the inputs' and writes the outputs'.
-// Binding other memory in the same format only swaps a pointer.
+// The memory that rknn_set_io_mem has bound. An NPU works in it where it can. Otherwise each run
+// reads the inputs' and writes the outputs'. Binding memory again allocates nothing.
 class ZeroCopyFlow {
  public:
   // Borrows all three. `flags` are those of rknn_init.
-  ZeroCopyFlow(const Model& model, const Executor& executor, Checker& checker, uint32_t flags);
+  ZeroCopyFlow(const Model& model, Executor& executor, Checker& checker, uint32_t flags);
 
   Status bind(const mem::Region& region, const rknn_tensor_attr& attr);
   void unbind_input(uint32_t index) { inputs_[index].region = {}; }
@@ -29,15 +28,17 @@ class ZeroCopyFlow {
   struct Binding {
     const Endpoint* endpoint;
     mem::Region region;
-    std::optional<Conversion> conversion;
+    DataFormat format;
+    bool is_attached = false;  // To the accelerator.
   };
 
   Binding* find_binding(const rknn_tensor_attr& attr);
   bool caller_owes_sync(const Binding& binding) const;
+  Status write_output(const Binding& binding);
   Status check_before_run(const Binding& binding);
 
   const Model& model_;
-  const Executor& executor_;
+  Executor& executor_;
   Checker& checker_;
   uint32_t flags_;
   std::vector<Binding> inputs_;

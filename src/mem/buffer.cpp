@@ -12,19 +12,33 @@ Result<std::shared_ptr<Buffer>> Buffer::allocate(int64_t size, bool is_cacheable
   return buffer;
 }
 
+Result<std::shared_ptr<Buffer>> Buffer::of_device(uint64_t device,
+                                                  std::shared_ptr<DeviceMemory> memory, UniqueFd fd,
+                                                  int64_t size, bool is_cacheable) {
+  std::shared_ptr<Buffer> buffer(new Buffer(Origin::kAllocated, size));
+  buffer->is_cacheable_ = is_cacheable;
+  buffer->bus_address_ = memory->address();
+  buffer->own_fd_ = std::move(fd);
+  RETURN_IF_ERROR(buffer->adopt(buffer->own_fd_.get(), memory->data()));
+  const int domain = memory->domain();
+  buffer->add_view(device, domain, std::move(memory));
+  return buffer;
+}
+
 Result<std::shared_ptr<Buffer>> Buffer::import(int fd, void* start, int64_t end) {
   std::shared_ptr<Buffer> buffer(new Buffer(Origin::kDescriptor, end));
   RETURN_IF_ERROR(buffer->adopt(fd, start));
   return buffer;
 }
 
-Result<std::shared_ptr<Buffer>> Buffer::wrap_physical(void* start, int64_t size) {
+Result<std::shared_ptr<Buffer>> Buffer::wrap_physical(uint64_t address, void* start, int64_t size) {
   if (start == nullptr) {
     return Status::invalid_argument(
         "virt_addr is NULL, and physical memory cannot be mapped here; pass your mapping of it");
   }
   std::shared_ptr<Buffer> buffer(new Buffer(Origin::kPhysical, size));
   buffer->start_ = static_cast<uint8_t*>(start);
+  buffer->bus_address_ = address;
   buffer->identity_ = {0, reinterpret_cast<uintptr_t>(start)};
   return buffer;
 }
@@ -56,8 +70,30 @@ Status Buffer::adopt(int fd, void* start) {
   return Status::ok();
 }
 
-Status Buffer::sync(SyncDirection direction) const {
+Status Buffer::sync(SyncDirection direction, int64_t offset, int64_t size) const {
+  // The NPU driver's own buffers may ignore a sync through their descriptor.
+  const std::lock_guard lock(views_mutex_);
+  for (const KeptView& kept : views_) {
+    if (kept.view && kept.view->can_sync()) {
+      return kept.view->sync(direction, offset, size);
+    }
+  }
   return is_dma_buf_ ? sync_dma_buf(fd_, direction) : Status::ok();
+}
+
+std::optional<Buffer::View> Buffer::find_view(uint64_t device, int domain) const {
+  const std::lock_guard lock(views_mutex_);
+  for (const KeptView& kept : views_) {
+    if (kept.device == device && kept.domain == domain) {
+      return kept.view;
+    }
+  }
+  return std::nullopt;
+}
+
+void Buffer::add_view(uint64_t device, int domain, View view) {
+  const std::lock_guard lock(views_mutex_);
+  views_.push_back({device, domain, std::move(view)});
 }
 
 }  // namespace outcrop::mem

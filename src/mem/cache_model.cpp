@@ -59,9 +59,10 @@ void CacheModel::remove(const Region& region) {
 void CacheModel::note_sync(const Region& region, SyncDirection direction) {
   const std::lock_guard lock(mutex_);
   for_each_overlapping(records_, {region.buffer, 0, INT64_MAX}, [&](Record& record) {
-    if (direction == SyncDirection::kToDevice) {
+    if (direction != SyncDirection::kFromDevice) {
       record.device_fingerprint = fingerprint(record.region);
-    } else {
+    }
+    if (direction != SyncDirection::kToDevice) {
       record.has_unsynced_result = false;
     }
   });

@@ -4,14 +4,15 @@
 #include <linux/dma-buf.h>
 #include <linux/dma-heap.h>
 #include <linux/udmabuf.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/arithmetic.h"
 #include "base/file.h"
+#include "base/ioctl.h"
 
 namespace outcrop::mem {
 namespace {
@@ -21,6 +22,8 @@ struct Heap {
   bool is_cached;
   unsigned long request = DMA_HEAP_IOCTL_ALLOC;
 };
+
+constexpr const char* kUdmabufPath = "/dev/udmabuf";
 
 // In order of preference. Contiguous memory is scarce, so it comes last.
 constexpr Heap kHeaps[] = {
@@ -37,14 +40,6 @@ constexpr Heap kHeaps[] = {
     {"/dev/dma_heap/linux,cma", true},
     {"/dev/dma_heap/reserved", true},
 };
-
-int retried_ioctl(int fd, unsigned long request, void* argument) {
-  int result = 0;
-  do {
-    result = ::ioctl(fd, request, argument);
-  } while (result < 0 && (errno == EINTR || errno == EAGAIN));
-  return result;
-}
 
 UniqueFd allocate_from(const Heap& heap, int64_t size) {
   const UniqueFd device(::open(heap.path, O_RDWR | O_CLOEXEC));
@@ -70,7 +65,7 @@ Result<UniqueFd> create_memfd(int64_t size) {
 }
 
 UniqueFd wrap_in_udmabuf(const UniqueFd& memory, int64_t size) {
-  const UniqueFd device(::open("/dev/udmabuf", O_RDWR | O_CLOEXEC));
+  const UniqueFd device(::open(kUdmabufPath, O_RDWR | O_CLOEXEC));
   udmabuf_create request{};
   request.memfd = memory.get();
   request.flags = UDMABUF_FLAGS_CLOEXEC;
@@ -95,10 +90,35 @@ Result<UniqueFd> allocate_shareable(int64_t size, bool is_cacheable) {
   return buffer.is_valid() ? std::move(buffer) : std::move(memory);
 }
 
+std::vector<HeapState> probe_heaps() {
+  std::vector<const char*> paths;
+  for (const Heap& heap : kHeaps) {
+    paths.push_back(heap.path);
+  }
+  paths.push_back(kUdmabufPath);
+  std::vector<HeapState> heaps;
+  for (const char* path : paths) {
+    const int error = UniqueFd(::open(path, O_RDWR | O_CLOEXEC)).is_valid() ? 0 : errno;
+    if (error != ENOENT) {
+      heaps.push_back({path, error});
+    }
+  }
+  return heaps;
+}
+
 bool is_dma_buf(int fd) {
   // Asked with no direction, a dma-buf objects, and anything else does not know the request.
   dma_buf_sync nothing{};
   return retried_ioctl(fd, DMA_BUF_IOCTL_SYNC, &nothing) != 0 && errno == EINVAL;
+}
+
+bool may_be_scattered(int fd) {
+  const std::string facts = read_system_file(fmt::format("/proc/self/fdinfo/{}", fd).c_str());
+  constexpr std::string_view kExporters[] = {"system", "udmabuf", "videobuf2_vmalloc",
+                                             "videobuf2_dma_sg"};
+  return std::any_of(std::begin(kExporters), std::end(kExporters), [&](std::string_view name) {
+    return facts.find(fmt::format("exp_name:\t{}", name)) != std::string::npos;
+  });
 }
 
 Status sync_dma_buf(int fd, SyncDirection direction) {
@@ -108,10 +128,11 @@ Status sync_dma_buf(int fd, SyncDirection direction) {
     return retried_ioctl(fd, DMA_BUF_IOCTL_SYNC, &sync) == 0;
   };
   // udmabuf refuses to end the CPU's access before it has ever started.
-  const bool is_done =
-      direction == SyncDirection::kFromDevice
-          ? send(DMA_BUF_SYNC_START)
-          : send(DMA_BUF_SYNC_END) || (send(DMA_BUF_SYNC_START) && send(DMA_BUF_SYNC_END));
+  const auto end = [&] {
+    return send(DMA_BUF_SYNC_END) || (send(DMA_BUF_SYNC_START) && send(DMA_BUF_SYNC_END));
+  };
+  const bool is_done = (direction == SyncDirection::kFromDevice || end()) &&
+                       (direction == SyncDirection::kToDevice || send(DMA_BUF_SYNC_START));
   if (!is_done) {
     return Status::invalid_argument(
         "cannot sync descriptor {}: {}; keep it open as long as its memory is in use", fd,

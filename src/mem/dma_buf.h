@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "base/status.h"
 #include "base/unique_fd.h"
@@ -12,11 +13,27 @@ namespace outcrop::mem {
 // Without `is_cacheable`, an uncached heap is tried first.
 Result<UniqueFd> allocate_shareable(int64_t size, bool is_cacheable);
 
+struct HeapState {
+  const char* path;
+  int error;  // Of opening it, or 0.
+};
+
+// The sources of dma-bufs that this machine has.
+std::vector<HeapState> probe_heaps();
+
 bool is_dma_buf(int fd);
 
-enum class SyncDirection { kToDevice, kFromDevice };
+// Whether the dma-buf's exporter is one that hands out single pages.
+bool may_be_scattered(int fd);
 
-// Writes the CPU's cache back, or drops it. `fd` is a dma-buf.
+// The numbers are those of rknn_mem_sync_mode.
+enum class SyncDirection {
+  kToDevice = RKNN_MEMORY_SYNC_TO_DEVICE,
+  kFromDevice = RKNN_MEMORY_SYNC_FROM_DEVICE,
+  kBoth = RKNN_MEMORY_SYNC_BIDIRECTIONAL,
+};
+
+// Writes the CPU's cache back, or drops it, or both. `fd` is a dma-buf.
 Status sync_dma_buf(int fd, SyncDirection direction);
 
 }  // namespace outcrop::mem

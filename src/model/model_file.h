@@ -24,6 +24,7 @@ struct ModelInfo {
   ModelFormat format = ModelFormat::kRknn;
   uint64_t container_version = 0;
   std::string toolkit;
+  int compiler_version = 0;  // Such as 20302 for 2.3.2.
   std::string soc;
   std::string npu_design;
   std::string source_framework;
@@ -52,11 +53,18 @@ struct FileBytes {
       : bytes(buffer.bytes()), owner(std::make_shared<AlignedBuffer>(std::move(buffer))) {}
 };
 
+// For each tensor and node of a graph, its index in the .rknn file.
+struct GraphOrigin {
+  std::vector<int32_t> tensors;
+  std::vector<size_t> nodes;
+};
+
 struct ModelFile {
   FileBytes contents;
   FileBytes weights;  // The file that the graph reads its weights from: as a rule, the same.
   ModelInfo info;
   Graph graph;  // Of a dynamic model, that for its first set of shapes.
+  GraphOrigin origin = {};
 };
 
 // The bytes of a file, or of a range of it, with its path.

@@ -1,32 +1,14 @@
-// Where each NPU design keeps the numbers that a model's graph does not hold.
+// The registers from which the reader takes the numbers that a model's graph does not hold.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
+#include "soc/npu_commands.h"
+#include "soc/npu_fields.h"
+
 namespace outcrop {
-
-// Bits `high` to `low` of the register at `address`. Address 0: the design has no such field.
-struct RegisterField {
-  uint16_t address = 0;
-  uint8_t high = 31;
-  uint8_t low = 0;
-
-  constexpr bool exists() const { return address != 0; }
-  constexpr int width() const { return high - low + 1; }
-};
-
-// Amounts of a right shift, for values that are positive and that are negative.
-struct ShiftFields {
-  RegisterField positive;
-  RegisterField negative;
-};
-
-// A slope of multiplier / 2^shift.
-struct SlopeFields {
-  RegisterField multiplier;
-  RegisterField shift;
-};
 
 // The same in every design.
 namespace npu_register {
@@ -48,8 +30,8 @@ inline constexpr RegisterField kSecondStageConfig = {0x4060};
 inline constexpr RegisterField kSecondAddend = {0x4064};
 inline constexpr RegisterField kSecondOperand = {0x4068, 31, 16};
 inline constexpr ShiftFields kSecondShifts = {{0x4068, 13, 8}, {0x4010, 15, 10}};
-inline constexpr RegisterField kTableSelect = {0x4100};
-inline constexpr RegisterField kTableData = {0x4104, 15, 0};
+inline constexpr RegisterField kTableSelect = {kTableSelectRegister};
+inline constexpr RegisterField kTableData = {kTableDataRegister, 15, 0};
 inline constexpr RegisterField kTableStart = {0x4110};
 inline constexpr RegisterField kFirstStageSources = {0x501C};
 inline constexpr RegisterField kFirstStageBlock = {0x5024};
@@ -58,14 +40,6 @@ inline constexpr RegisterField kSecondStageBlock = {0x5030};
 inline constexpr RegisterField kPoolingColumnFactor = {0x6038, 16, 0};
 inline constexpr RegisterField kPoolingRowFactor = {0x603C, 16, 0};
 }  // namespace npu_register
-
-// Bits of a task's enable mask.
-namespace npu_block {
-inline constexpr uint32_t kConvolution = 0x01;
-inline constexpr uint32_t kPipeline = 0x08;
-inline constexpr uint32_t kPipelineReader = 0x10;
-inline constexpr uint32_t kPooling = 0x20;
-}  // namespace npu_block
 
 struct NpuRegisters {
   // Channels in one record of a bias tensor.
@@ -95,7 +69,7 @@ struct NpuRegisters {
   SlopeFields slope_above_table;
 };
 
-// The registers of the design that a file names, such as "RKNPU v2". Null if they are not known.
-const NpuRegisters* find_npu_registers(std::string_view design);
+// The registers of the design that a file names, such as "RKNPU v2". Empty if they are not known.
+std::optional<NpuRegisters> find_npu_registers(std::string_view design);
 
 }  // namespace outcrop

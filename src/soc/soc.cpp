@@ -92,22 +92,26 @@ bool takes_same_models(const SocInfo& left, const SocInfo& right) {
   return left.npu_design == right.npu_design;
 }
 
+// From the end, since a board's own entry may name another SoC than it has.
 const SocInfo* find_soc_in_compatible(std::string_view compatible) {
   constexpr std::string_view kVendor = "rockchip,";
-  while (!compatible.empty()) {
-    const std::string_view entry = compatible.substr(0, compatible.find('\0'));
-    const SocInfo* soc =
-        starts_with(entry, kVendor) ? find_soc(entry.substr(kVendor.size())) : nullptr;
-    if (soc != nullptr) {
+  constexpr std::string_view kNameEnds("-\n\0", 3);
+  while (compatible.rfind(kVendor) != std::string_view::npos) {
+    const size_t start = compatible.rfind(kVendor);
+    const std::string_view entry = compatible.substr(start + kVendor.size());
+    if (const SocInfo* soc = find_soc(entry.substr(0, entry.find_first_of(kNameEnds)))) {
       return soc;
     }
-    compatible.remove_prefix(std::min(entry.size() + 1, compatible.size()));
+    compatible = compatible.substr(0, start);
   }
   return nullptr;
 }
 
 const SocInfo* detect_board() {
-  return find_soc_in_compatible(read_system_file("/proc/device-tree/compatible"));
+  const std::string compatible = read_system_file("/proc/device-tree/compatible");
+  return find_soc_in_compatible(compatible.empty()
+                                    ? read_system_file("/sys/firmware/devicetree/base/compatible")
+                                    : compatible);
 }
 
 }  // namespace outcrop

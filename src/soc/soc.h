@@ -46,7 +46,8 @@ Result<const SocInfo*> find_target_soc(std::string_view soc_name, std::string_vi
 
 bool takes_same_models(const SocInfo& left, const SocInfo& right);
 
-// The SoC in a device tree's root `compatible`, a list of NUL-terminated names. Null if none is.
+// The SoC in a device tree's `compatible`, that of the root or of the NPU. Its names end with NUL
+// or a new line. Null if none is a SoC's.
 const SocInfo* find_soc_in_compatible(std::string_view compatible);
 
 // The SoC that this process runs on. Null on any other machine.

@@ -151,16 +151,19 @@ TEST_CASE("a board never falls back to the CPU without a word") {
   ModelInfo model;
   model.soc = "rk3588";
   model.npu_design = "RKNPU v2";
-  Host host = {find_soc("rk3588"), "", ""};
-  CHECK(choose_target(host, model).status().code() == RKNN_ERR_DEVICE_UNAVAILABLE);
+  Host host;
+  CHECK(choose_target(host, model).value().backend == BackendKind::kEmulator);
+  host.machine.soc = find_soc("rk3588");
+  CHECK(choose_target(host, model).value().backend == BackendKind::kNpu);
   host.backend = "Emulator";
-  CHECK(choose_target(host, model).value() == host.board);
-  host = {find_soc("rk3566"), "", ""};
+  CHECK(choose_target(host, model).value().backend == BackendKind::kEmulator);
+  host.backend = "";
+  host.machine.soc = find_soc("rk3566");
   CHECK(choose_target(host, model).status().code() == RKNN_ERR_TARGET_PLATFORM_UNMATCH);
 
   model.toolkit = kEmulatorOnlyToolkit;
   LogCapture log;
-  CHECK(choose_target(host, model).value()->name == "RK3588");
+  CHECK(choose_target(host, model).value().soc->name == "RK3588");
   CHECK(log.take_lines().size() == 1);
 }
 

@@ -165,8 +165,8 @@ TEST_CASE("a run inside another's internal memory is found, and kept out of it")
     OutsideMemory second({}, 0);
     REQUIRE((first.set_internal(shared).is_ok() && second.set_internal(shared).is_ok()));
     Checker checker(Checker::mode_from_environment().value());
-    const Status status = first.lend_to(checker, [&](WorkingMemory /*lent*/) {
-      return second.lend_to(checker, [](WorkingMemory lent) {
+    const Status status = first.lend_to(checker, [&](const mem::Region& /*lent*/) {
+      return second.lend_to(checker, [](const mem::Region& lent) {
         CHECK(lent.size == 0);
         return Status::ok();
       });

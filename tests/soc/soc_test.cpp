@@ -72,7 +72,7 @@ TEST_CASE("a core mask needs its cores") {
   const auto masks_of = [](std::string_view name) {
     std::vector<int> masks;
     for (const int mask : {-1, 0, 1, 2, 3, 4, 5, 6, 7, 8, 0xffff}) {
-      if (check_core_mask(*find_soc(name), mask).is_ok()) {
+      if (resolve_core_mask(*find_soc(name), mask, 0).is_ok()) {
         masks.push_back(mask);
       }
     }

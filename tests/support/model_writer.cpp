@@ -44,7 +44,7 @@ void add_task_list(const std::vector<WrittenNode>& nodes, std::vector<WrittenTen
   std::vector<uint8_t> records;
   for (uint32_t node = 0; node < nodes.size(); ++node) {
     for (const WrittenTask& task : nodes[node].tasks) {
-      rknn::TaskRecord record{};
+      TaskRecord record{};
       record.node = node;
       record.enable_mask = task.enable_mask;
       record.word_count = static_cast<uint32_t>(task.writes.size());

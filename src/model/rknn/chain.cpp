@@ -31,7 +31,7 @@ Result<Task> complete_task_of(const FileNode& chain, const FileTensor& weights, 
       for (const auto& [address, value] : bank) {
         words.push_back(register_word({address, value}));
       }
-      const auto size = static_cast<int64_t>(words.size()) * kRegisterWordSize;
+      const auto size = static_cast<int64_t>(words.size()) * kCommandSize;
       return Task{task.enable_mask, Bytes(words.data(), size)};
     }
   }
@@ -64,7 +64,7 @@ Result<FileNode> describe_link(const Task& task) {
 
 // The operands are the input, then weights and biases for each link, then the last link's addend.
 Result<std::vector<FileNode>> split_chain(const FileNode& chain, File& file) {
-  const NpuRegisters* npu = find_npu_registers(file.info.npu_design);
+  const std::optional<NpuRegisters> npu = find_npu_registers(file.info.npu_design);
   std::vector<size_t> starts;
   for (size_t i = 1; i + 1 < chain.inputs.size(); ++i) {
     const FileTensor& operand = file.tensors[chain.inputs[i]];
@@ -72,7 +72,7 @@ Result<std::vector<FileNode>> split_chain(const FileNode& chain, File& file) {
       starts.push_back(i);
     }
   }
-  if (npu == nullptr || !npu->has_chains || starts.empty() || chain.outputs.size() != 1 ||
+  if (!npu || !npu->has_chains || starts.empty() || chain.outputs.size() != 1 ||
       !is_image(file.tensors[chain.outputs[0]].shape) ||
       file.tensors[chain.outputs[0]].element_type != file::ElementType::Int8) {
     return Status::unsupported("only chains of int8 convolutions for RK3588 are known");
@@ -83,6 +83,8 @@ Result<std::vector<FileNode>> split_chain(const FileNode& chain, File& file) {
     ASSIGN_OR_RETURN(const Task task, complete_task_of(chain, weights, file));
     ASSIGN_OR_RETURN(FileNode link, describe_link(task));
     const bool is_last = start == starts.back();
+    link.number = chain.number;
+    link.source_op = chain.source_op;
     link.name = fmt::format("{}:{}", chain.name, links.size());
     link.inputs = {links.empty() ? chain.inputs[0] : links.back().outputs[0], chain.inputs[start],
                    chain.inputs[start + 1]};

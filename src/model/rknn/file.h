@@ -13,13 +13,9 @@
 #include "model/model_file.h"
 #include "model/rknn/task.h"
 #include "rknn_generated.h"
+#include "soc/weight_compression.h"
 
 namespace outcrop::rknn {
-
-struct CompressedStream {
-  Bytes header;
-  Bytes bits;
-};
 
 struct FileTensor {
   std::string name;
@@ -32,6 +28,7 @@ struct FileTensor {
   std::vector<int32_t> zero_point;
   int64_t size = 0;
   int64_t offset = 0;  // In the NPU's internal memory, or in the compact container's weights.
+  bool prefers_npu_buffer = false;
   Bytes data;
   uint32_t compression = 0;
   std::vector<CompressedStream> streams;
@@ -42,6 +39,8 @@ struct FileTensor {
 };
 
 struct FileNode {
+  size_t number = 0;  // Among the file's nodes. The links of a chain share it, and `source_op`.
+  std::string source_op;
   std::string op;
   std::string name;
   bool is_for_npu = false;
@@ -50,6 +49,9 @@ struct FileNode {
   Attributes attributes;
   Status problem = Status::ok();
   std::vector<Task> tasks;
+
+  // These only convert between the caller's layout and the NPU's.
+  bool is_port() const { return op == "InputOperator" || op == "OutputOperator"; }
 };
 
 struct Normalization {
@@ -60,6 +62,12 @@ struct Normalization {
 struct File {
   ModelInfo info;
   bool has_borrowed_weights = false;
+  // The verified table that all this came from. The other one is null.
+  const file::Graph* graph = nullptr;
+  const file::CompactGraph* compact_graph = nullptr;
+  // Empty in containers 1 to 4.
+  Bytes task_records;
+  Bytes registers;
   std::vector<FileTensor> tensors;
   std::vector<FileNode> nodes;
   std::vector<int32_t> inputs;

@@ -55,8 +55,9 @@ Status read_normalization(const Normalization& rule, const Tensor& tensor, Port&
 
 class GraphLifter {
  public:
-  explicit GraphLifter(const File& file)
+  GraphLifter(const File& file, GraphOrigin& origin)
       : file_(file),
+        origin_(origin),
         npu_(find_npu_registers(file.info.npu_design)),
         ids_(file.tensors.size(), kNoTensor),
         is_written_(file.tensors.size(), false) {}
@@ -64,8 +65,8 @@ class GraphLifter {
   Result<Graph> lift() && {
     RETURN_IF_ERROR(lift_inputs());
     for (const FileNode& source : file_.nodes) {
-      // These only convert between the caller's layout and the NPU's.
-      if (source.op != "InputOperator" && source.op != "OutputOperator") {
+      if (!source.is_port()) {
+        origin_.nodes.push_back(source.number);
         graph_.nodes.push_back(lift_node(source));
       }
     }
@@ -78,6 +79,7 @@ class GraphLifter {
     RETURN_IF_ERROR(tensor.status());
     ids_[index] = static_cast<TensorId>(graph_.tensors.size());
     graph_.tensors.push_back(std::move(tensor).value());
+    origin_.tensors.push_back(index);
     return ids_[index];
   }
 
@@ -158,7 +160,8 @@ class GraphLifter {
       tables_.follow(task);
     }
     Node node;
-    node.op = node.source_op = source.op;
+    node.op = source.op;
+    node.source_op = source.source_op;
     node.name = source.name;
     node.is_for_npu = source.is_for_npu;
     node.attributes = source.attributes;
@@ -196,7 +199,7 @@ class GraphLifter {
   }
 
   Result<LayerSource> layer_source(const FileNode& source, const Node& node) const {
-    if (npu_ == nullptr) {
+    if (!npu_) {
       return Status::unsupported("the registers of the NPU '{}' are unknown",
                                  file_.info.npu_design);
     }
@@ -252,7 +255,8 @@ class GraphLifter {
   }
 
   const File& file_;
-  const NpuRegisters* npu_;
+  GraphOrigin& origin_;
+  std::optional<NpuRegisters> npu_;
   Graph graph_;
   LoadedTables tables_;
   // By the file's tensor index.
@@ -262,6 +266,8 @@ class GraphLifter {
 
 }  // namespace
 
-Result<Graph> lift_graph(const File& file) { return GraphLifter(file).lift(); }
+Result<Graph> lift_graph(const File& file, GraphOrigin& origin) {
+  return GraphLifter(file, origin).lift();
+}
 
 }  // namespace outcrop::rknn

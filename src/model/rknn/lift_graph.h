@@ -7,6 +7,6 @@
 namespace outcrop::rknn {
 
 // The plain graph of a file. It borrows the file's bytes, but not `file` itself.
-Result<Graph> lift_graph(const File& file);
+Result<Graph> lift_graph(const File& file, GraphOrigin& origin);
 
 }  // namespace outcrop::rknn

@@ -35,7 +35,7 @@ void LoadedTables::follow(const Task& task) {
     }
     std::vector<int16_t> entries = entries_from(task, i + 1);
     if (entries.size() == LookupTable::kEntries) {
-      tables_[field_of(write.value, kTableNumber)] = std::move(entries);
+      tables_[kTableNumber.in(write.value)] = std::move(entries);
     }
   }
 }

@@ -103,8 +103,8 @@ void take_operand_and_shifts(const OperandBlock& block, bool is_float, Stage& st
     stage.operand = operand_value(*block.operand, is_float);
   }
   const uint32_t shifts = block.shifts.value_or(0);
-  stage.positive_shift = static_cast<int>(field_of(shifts, kBlockShifts.positive));
-  stage.negative_shift = static_cast<int>(field_of(shifts, kBlockShifts.negative));
+  stage.positive_shift = static_cast<int>(kBlockShifts.positive.in(shifts));
+  stage.negative_shift = static_cast<int>(kBlockShifts.negative.in(shifts));
 }
 
 Status read_stage_blocks(const File& file, TaskRegisters& registers, bool is_float,
@@ -125,8 +125,8 @@ double pooling_factor(uint32_t bits) {
   constexpr RegisterField kFraction = {0, 9, 0};
   constexpr RegisterField kExponent = {0, 15, 10};
   constexpr int kExponentBias = 31;
-  return std::ldexp(1 + std::ldexp(field_of(bits, kFraction), -kFraction.width()),
-                    static_cast<int>(field_of(bits, kExponent)) - kExponentBias);
+  return std::ldexp(1 + std::ldexp(kFraction.in(bits), -kFraction.width()),
+                    static_cast<int>(kExponent.in(bits)) - kExponentBias);
 }
 
 double stage_factor(TaskRegisters& registers, RegisterField config, RegisterField operand) {

@@ -5,6 +5,7 @@
 #include "model/rknn/chain.h"
 #include "model/rknn/container.h"
 #include "model/rknn/lift_graph.h"
+#include "model/rknn/program.h"
 #include "model/rknn/tables.h"
 
 namespace outcrop::rknn {
@@ -24,9 +25,21 @@ Result<ModelFile> read_model(FileBytes contents, const ModelFile* donor) {
   }
   ASSIGN_OR_RETURN(File file, read_file_tables(contents.bytes, donated ? &*donated : nullptr));
   split_chains(file);
-  ASSIGN_OR_RETURN(Graph graph, lift_graph(file));
+  GraphOrigin origin;
+  ASSIGN_OR_RETURN(Graph graph, lift_graph(file, origin));
   FileBytes weights = donor != nullptr && file.has_borrowed_weights ? donor->weights : contents;
-  return ModelFile{std::move(contents), std::move(weights), std::move(file.info), std::move(graph)};
+  return ModelFile{std::move(contents), std::move(weights), std::move(file.info), std::move(graph),
+                   std::move(origin)};
+}
+
+Result<NpuProgram> read_npu_program(const ModelFile& model) {
+  std::optional<File> donated;
+  if (model.weights.bytes.data() != model.contents.bytes.data()) {
+    ASSIGN_OR_RETURN(donated, read_file_tables(model.weights.bytes, nullptr));
+  }
+  ASSIGN_OR_RETURN(const File file,
+                   read_file_tables(model.contents.bytes, donated ? &*donated : nullptr));
+  return assemble_program(file, model);
 }
 
 }  // namespace outcrop::rknn

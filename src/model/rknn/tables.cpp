@@ -44,6 +44,7 @@ ModelInfo read_info(const ModelTable& model, const Container& container) {
   ModelInfo info;
   info.container_version = container.version;
   info.toolkit = text_of(model.toolkit());
+  info.compiler_version = model.compiler_version();
   info.soc = text_of(model.soc());
   info.npu_design = text_of(model.npu());
   info.source_framework = text_of(model.source_framework());
@@ -114,7 +115,8 @@ Result<std::vector<int32_t>> read_indices(const flatbuffers::Vector<int32_t>* ve
 template <typename NodeTable>
 Result<FileNode> read_node(const NodeTable& table, const File& file) {
   FileNode node;
-  node.op = text_of(table.op());
+  node.number = file.nodes.size();
+  node.op = node.source_op = text_of(table.op());
   node.name = text_of(table.name());
   node.is_for_npu = table.target() == file::Target::Npu;
   ASSIGN_OR_RETURN(node.inputs, read_indices(table.inputs(), file));
@@ -165,16 +167,18 @@ Status read_graph(const GraphTable& graph, File& file) {
 }
 
 Status attach_task_list(Bytes tasks, Bytes registers, File& file) {
+  file.task_records = tasks;
+  file.registers = registers;
   for (int64_t number = 0; number < tasks.size() / kTaskRecordSize; ++number) {
     const auto record = tasks.element<TaskRecord>(number);
     // Only the low half is a position. The driver adds the buffer's address to it.
     const int64_t position = static_cast<uint32_t>(record.byte_position);
-    const int64_t size = record.word_count * kRegisterWordSize;
+    const int64_t size = record.word_count * kCommandSize;
     if (record.node >= file.nodes.size() || !registers.holds(position, size)) {
       return damaged("task {} lies outside its nodes or registers", number);
     }
     file.nodes[record.node].tasks.push_back(
-        {record.enable_mask, registers.part(position, size), false, position / kRegisterWordSize});
+        {record.enable_mask, registers.part(position, size), false, position / kCommandSize});
   }
   return Status::ok();
 }
@@ -199,6 +203,7 @@ Status read_streams(const file::Tensor& table, FileTensor& tensor) {
 
 Status read_tensors(const file::Model& model, const file::Graph& graph, const File* donor,
                     File& file) {
+  constexpr int kNpuBuffer = 2;
   std::vector<const file::Blob*> blobs = tables_of(model.blobs());
   if (blobs.empty()) {
     blobs = tables_of(model.early_blobs());
@@ -208,6 +213,7 @@ Status read_tensors(const file::Model& model, const file::Graph& graph, const Fi
     if (table->blob() >= blobs.size()) {
       return damaged("tensor '{}' is in blob {} of {}", tensor.name, table->blob(), blobs.size());
     }
+    tensor.prefers_npu_buffer = table->preferred_memory() == kNpuBuffer;
     tensor.data = bytes_of(blobs[table->blob()]->bytes());
     borrow_missing_data(donor, tensor, file);
     RETURN_IF_ERROR(read_streams(*table, tensor));
@@ -251,6 +257,7 @@ Result<File> read_full(const Container& container, const File* donor) {
   ASSIGN_OR_RETURN(file.output_types, read_port_types(text_of(model->output_formats())));
 
   const file::Graph& graph = *model->graphs()->Get(0);
+  file.graph = &graph;
   RETURN_IF_ERROR(read_tensors(*model, graph, donor, file));
   RETURN_IF_ERROR(read_graph(graph, file));
   const std::vector<const file::Node*> nodes = tables_of(graph.nodes());
@@ -270,6 +277,7 @@ Result<File> read_compact(const Container& container, const File* donor) {
   File file;
   file.info = read_info(*model, container);
   const file::CompactGraph& graph = *model->graphs()->Get(0);
+  file.compact_graph = &graph;
   for (const file::CompactTensor* table : tables_of(graph.tensors())) {
     ASSIGN_OR_RETURN(FileTensor tensor, read_tensor(*table));
     const bool is_stored = tensor.is_constant() || tensor.kind == file::TensorKind::HelperWeight;

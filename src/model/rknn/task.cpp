@@ -22,13 +22,11 @@ uint32_t TaskRegisters::get(RegisterField field) {
     missing_ = missing_.value_or(field.address);
     return 0;
   }
-  return field_of(task_.write(*index).value, field);
+  return field.in(task_.write(*index).value);
 }
 
 int32_t TaskRegisters::get_signed(RegisterField field) {
-  const int64_t value = get(field);
-  const int64_t sign = int64_t{1} << (field.width() - 1);
-  return static_cast<int32_t>((value ^ sign) - sign);
+  return field.signed_in(get(field) << field.low);
 }
 
 Status TaskRegisters::status() const {

@@ -11,21 +11,6 @@
 
 namespace outcrop::rknn {
 
-// One entry of a task list, as the kernel driver takes it.
-struct TaskRecord {
-  uint32_t flags;
-  uint32_t node;
-  uint32_t enable_mask;
-  uint32_t interrupt_mask;
-  uint32_t interrupt_clear;
-  uint32_t interrupt_status;
-  uint32_t word_count;
-  uint32_t word_offset;
-  uint64_t byte_position;
-};
-inline constexpr int64_t kTaskRecordSize = kSizeOf<TaskRecord>;
-inline constexpr int64_t kRegisterWordSize = kSizeOf<uint64_t>;
-
 struct RegisterWrite {
   uint16_t address;
   uint32_t value;
@@ -47,14 +32,10 @@ struct Task {
   int64_t first_word = 0;
 
   bool starts(uint32_t blocks) const { return (enable_mask & blocks) == blocks; }
-  int64_t write_count() const { return words.size() / kRegisterWordSize; }
+  int64_t write_count() const { return words.size() / kCommandSize; }
   RegisterWrite write(int64_t index) const;
   std::optional<int64_t> last_write_to(uint16_t address) const;
 };
-
-inline uint32_t field_of(uint32_t value, RegisterField field) {
-  return static_cast<uint32_t>((value >> field.low) & ((uint64_t{1} << field.width()) - 1));
-}
 
 // Reads fields of one task. A field that the task does not write reads as 0 and makes status() an
 // error, so that a caller can read many and check once.

@@ -5,7 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "base/half.h"
-#include "model/rknn/compression.h"
+#include "soc/weight_compression.h"
 
 namespace outcrop::rknn {
 namespace {

@@ -1,14 +1,13 @@
 // There are 16 streams, and stream k holds bytes 4k to 4k + 3 of every 64. In a stream, a prefix
 // code picks a symbol, and the symbol says how many bits of a difference from the centre follow.
-#include "model/rknn/compression.h"
+#include "soc/weight_compression.h"
 
 #include <array>
 #include <climits>
 
-namespace outcrop::rknn {
+namespace outcrop {
 namespace {
 
-constexpr int64_t kStreamCount = 16;
 constexpr int64_t kLaneBytes = 4;
 constexpr uint8_t kPlainMode = 0x00;
 constexpr uint8_t kRunMode = 0x11;
@@ -25,6 +24,7 @@ struct StreamHeader {
   std::array<uint16_t, 4> run_lengths;
 };
 #pragma pack(pop)
+static_assert(sizeof(StreamHeader) == kWeightStreamHeaderSize);
 
 // The code of each entry of the symbol table, in reading order. Together they cover all bit
 // strings.
@@ -124,20 +124,20 @@ Result<std::vector<int8_t>> decode_stream(const CompressedStream& stream, size_t
 
 Result<std::vector<int8_t>> decompress_weights(const std::vector<CompressedStream>& streams,
                                                int64_t count) {
-  if (streams.size() != kStreamCount || count % (kStreamCount * kLaneBytes) != 0) {
+  if (streams.size() != kWeightStreams || count % (kWeightStreams * kLaneBytes) != 0) {
     return Status::unsupported("{} weights compressed in {} streams; only {} streams are known",
-                               count, streams.size(), kStreamCount);
+                               count, streams.size(), kWeightStreams);
   }
   std::vector<int8_t> weights;
-  for (int64_t stream = 0; stream < kStreamCount; ++stream) {
+  for (int64_t stream = 0; stream < kWeightStreams; ++stream) {
     ASSIGN_OR_RETURN(const std::vector<int8_t> lane,
-                     decode_stream(streams[stream], count / kStreamCount));
+                     decode_stream(streams[stream], count / kWeightStreams));
     weights.resize(count);  // Only now that a stream has shown the count to be real.
-    for (int64_t i = 0; i < count / kStreamCount; ++i) {
-      weights[(i / kLaneBytes * kStreamCount + stream) * kLaneBytes + i % kLaneBytes] = lane[i];
+    for (int64_t i = 0; i < count / kWeightStreams; ++i) {
+      weights[(i / kLaneBytes * kWeightStreams + stream) * kLaneBytes + i % kLaneBytes] = lane[i];
     }
   }
   return weights;
 }
 
-}  // namespace outcrop::rknn
+}  // namespace outcrop

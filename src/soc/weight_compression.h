@@ -3,13 +3,21 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/bytes.h"
 #include "base/status.h"
-#include "model/rknn/file.h"
 
-namespace outcrop::rknn {
+namespace outcrop {
+
+inline constexpr int64_t kWeightStreams = 16;
+inline constexpr int64_t kWeightStreamHeaderSize = 16;
+
+struct CompressedStream {
+  Bytes header;
+  Bytes bits;
+};
 
 // The `count` int8 weights, still tiled, that a compressed tensor's streams stand for.
 Result<std::vector<int8_t>> decompress_weights(const std::vector<CompressedStream>& streams,
                                                int64_t count);
 
-}  // namespace outcrop::rknn
+}  // namespace outcrop

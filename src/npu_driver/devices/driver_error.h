@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/status.h"
+
+namespace outcrop::npu_driver {
+
+// For a request that failed with `error`, an errno. `work` is such as "run a job".
+Status driver_error(int error, std::string_view work);
+
+Status allocation_error(int error, int64_t size);
+
+Status timeout_error(int64_t milliseconds);
+
+}  // namespace outcrop::npu_driver

@@ -1,0 +1,108 @@
+#include "npu_driver/unchain.h"
+
+#include <algorithm>
+#include <map>
+
+namespace outcrop::npu_driver {
+namespace {
+
+// The kernel writes these two before each task.
+bool is_set_by_kernel(uint16_t address) {
+  constexpr uint16_t kConvolutionBankControl = 0x1004;
+  constexpr uint16_t kAccumulatorBankControl = 0x3004;
+  return address == kConvolutionBankControl || address == kAccumulatorBankControl;
+}
+
+bool is_table_word(uint16_t address) {
+  return address == kTableSelectRegister || address == kTableDataRegister;
+}
+
+class Unchainer {
+ public:
+  explicit Unchainer(const NpuProgram& chained) : chained_(chained) {
+    program_.npu = chained.npu;
+    program_.tensors = chained.tensors;
+    program_.tensor_indices = chained.tensor_indices;
+  }
+
+  NpuProgram run() && {
+    for (NodeTasks node : chained_.nodes) {
+      const TaskRange range = {static_cast<uint32_t>(program_.tasks.size()), node.alone[0].count};
+      for (uint32_t index = node.alone[0].first; index < node.alone[0].end(); ++index) {
+        add_task(chained_.tasks[index]);
+      }
+      node.alone.fill(range);
+      node.two_cores = node.three_cores = {range};
+      program_.nodes.push_back(node);
+    }
+    copy_patches();
+    return std::move(program_);
+  }
+
+ private:
+  void add_word(uint32_t source) {
+    copies_.emplace(source, static_cast<uint32_t>(program_.words.size()));
+    program_.words.push_back(chained_.words[source]);
+  }
+
+  void add_task(TaskRecord task) {
+    const auto first = static_cast<uint32_t>(task.byte_position / kCommandSize);
+    const uint32_t end = first + task.word_count;
+    const size_t start = program_.words.size();
+    for (uint32_t index = first; index < end; ++index) {
+      const Command word = chained_.words[index];
+      if (!is_table_word(word.address)) {
+        writers_.write(word.address, is_bank_control(word.address) ? word.value : index + 1);
+      }
+      if (!is_set_by_kernel(word.address)) {
+        add_word(index);
+      }
+    }
+    const RegisterValues writers = writers_.start(task.enable_mask);
+    for (int address = 0; address < kBlockCount << kBlockAddressBits; address += sizeof(uint32_t)) {
+      const uint32_t writer = writers.at(static_cast<uint16_t>(address));
+      if (writer != 0 && (writer <= first || writer > end)) {
+        add_word(writer - 1);
+      }
+    }
+    std::vector<Command>& words = program_.words;
+    task.word_count = static_cast<uint32_t>(words.size() - start);
+    task.byte_position = start * kCommandSize;
+    program_.tasks.push_back(task);
+    words.insert(words.end(), {Command{}, kNextLengthCommand, kBarrierCommand,
+                               kEnableCommand.with(task.enable_mask)});
+    words.resize(round_up(static_cast<int64_t>(words.size()), kNpuAlignment / kCommandSize));
+  }
+
+  template <typename Visit>
+  void for_each_copy(uint32_t source, Visit visit) const {
+    const auto [begin, end] = copies_.equal_range(source);
+    std::for_each(begin, end, [&](const auto& copy) { visit(copy.second); });
+  }
+
+  void copy_patches() {
+    for (const AddressSite& site : chained_.sites) {
+      for_each_copy(site.word, [&](uint32_t word) {
+        program_.sites.push_back({word, site.tensor, site.offset});
+      });
+    }
+    for (const PixelReader& reader : chained_.pixel_readers) {
+      PixelReader& copy = program_.pixel_readers.emplace_back(PixelReader{reader.input, {}});
+      for (const uint32_t source : reader.words) {
+        for_each_copy(source, [&](uint32_t word) { copy.words.push_back(word); });
+      }
+    }
+  }
+
+  const NpuProgram& chained_;
+  NpuProgram program_;
+  // In place of a value, each register holds the number of the word that wrote it, counted from 1.
+  RegisterBanks writers_;
+  std::multimap<uint32_t, uint32_t> copies_;  // From the chained program's words to ours.
+};
+
+}  // namespace
+
+NpuProgram unchain(const NpuProgram& chained) { return Unchainer(chained).run(); }
+
+}  // namespace outcrop::npu_driver

@@ -1,6 +1,7 @@
 // The subcommands, one file each.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,33 @@ struct RunOptions {
 };
 
 Status run(const RunOptions& options);
+
+struct CompareOptions {
+  std::string model;
+  std::vector<std::string> inputs;
+  // One of these two.
+  std::string source;
+  std::string backend;
+  std::optional<double> max_error;
+  bool is_bgr = false;
+  bool prints_json = false;
+};
+
+Status compare(const CompareOptions& options);
+
+struct DevicesOptions {
+  bool prints_json = false;
+};
+
+Status devices(const DevicesOptions& options);
+
+struct SelftestOptions {
+  std::string model;
+  std::vector<std::string> inputs;
+  bool prints_json = false;
+};
+
+Status selftest(const SelftestOptions& options);
 
 struct BenchOptions {
   static constexpr int kDefaultRuns = 100;

@@ -4,6 +4,7 @@
 #include "core/tensor_attr.h"
 #include "emulator/emulator.h"
 #include "model/model_file.h"
+#include "rknn/activations.h"
 #include "rknn/commands.h"
 #include "rknn/inputs.h"
 #include "rknn/report.h"
@@ -34,38 +35,58 @@ Json describe_ports(const ModelFile& file, Direction direction, const SocInfo& s
   return ports;
 }
 
-std::string verdict(const Backend& backend, const Graph& graph, const Node& node) {
-  const Status status = backend.supports(graph, node);
-  return status.is_ok() ? "ok" : status.message();
+// What runs a node on a PC, and the emulator's reason if that is not the emulator.
+struct Verdict {
+  std::string runs_on = "emulator";
+  std::string emulator = "ok";
+};
+
+// Some faults show only when a model is planned, and the simulator is opened only then.
+std::vector<Verdict> judge_nodes(const std::string& path, const Graph& graph) {
+  const Result<std::shared_ptr<const Model>> model = load_for_emulator(path);
+  const Graph& planned = model.is_ok() ? model.value()->graph() : graph;
+  const emulator::Emulator emulator(Cpu{});  // It is only asked, and runs nothing.
+  std::vector<Verdict> verdicts(graph.nodes.size());
+  for (size_t number = 0; number < verdicts.size(); ++number) {
+    const Status status = emulator.supports(planned, planned.nodes[number]);
+    if (model.is_ok() && model.value()->is_accelerated(number)) {
+      verdicts[number].runs_on = "simulator";
+    } else if (!status.is_ok()) {
+      verdicts[number].runs_on = "nothing";
+    }
+    verdicts[number].emulator = status.is_ok() ? "ok" : status.message();
+  }
+  return verdicts;
 }
 
-Json describe_operators(const Graph& graph, const Backend& emulator) {
-  std::map<std::string, Json> operators;
-  for (const Node& node : graph.nodes) {
-    const Json first = {{"op", node.source_op}, {"count", 0}, {"emulator", "ok"}};
-    Json& row = operators.emplace(node.source_op, first).first->second;
+Json describe_operators(const Graph& graph, const std::vector<Verdict>& verdicts) {
+  std::map<std::pair<std::string, std::string>, Json> operators;
+  for (size_t number = 0; number < graph.nodes.size(); ++number) {
+    const std::string& op = graph.nodes[number].source_op;
+    const auto& [runs_on, emulator] = verdicts[number];
+    const Json first = {{"op", op}, {"count", 0}, {"runs_on", runs_on}, {"emulator", emulator}};
+    Json& row = operators.emplace(std::pair(op, runs_on), first).first->second;
     row["count"] = row["count"].get<int>() + 1;
-    if (row["emulator"] == "ok") {
-      row["emulator"] = verdict(emulator, graph, node);
-    }
   }
   Json rows = Json::array();
-  for (const auto& [op, row] : operators) {
+  for (const auto& [key, row] : operators) {
     rows.push_back(row);
   }
   return rows;
 }
 
-Json describe_layers(const Graph& graph, const Backend& emulator) {
+Json describe_layers(const Graph& graph, const std::vector<Verdict>& verdicts) {
   Json rows = Json::array();
-  for (const Node& node : graph.nodes) {
+  for (size_t number = 0; number < graph.nodes.size(); ++number) {
+    const Node& node = graph.nodes[number];
     const bool has_result = !node.outputs.empty() && node.outputs[0] != kNoTensor;
     const Tensor result = has_result ? graph.tensors[node.outputs[0]] : Tensor{};
     rows.push_back({{"op", node.source_op},
                     {"target", node.is_for_npu ? "NPU" : "CPU"},
                     {"type", has_result ? name_of(result.type()) : ""},
                     {"shape", result.shape},
-                    {"emulator", verdict(emulator, graph, node)},
+                    {"runs_on", verdicts[number].runs_on},
+                    {"emulator", verdicts[number].emulator},
                     {"name", node.name}});
   }
   return rows;
@@ -77,7 +98,7 @@ Status info(const InfoOptions& options) {
   ASSIGN_OR_RETURN(FileBytes bytes, read_model_bytes(options.model));
   ASSIGN_OR_RETURN(const ModelFile file, read_model_file(std::move(bytes)));
   ASSIGN_OR_RETURN(const SocInfo* soc, find_target_soc(file.info.soc, file.info.npu_design));
-  const emulator::Emulator emulator(Cpu{});  // It is only asked, and runs nothing.
+  const std::vector<Verdict> verdicts = judge_nodes(options.model, file.graph);
   Json document = {{"soc", soc->name},
                    {"npu", file.info.npu_design},
                    {"toolkit", file.info.toolkit},
@@ -91,9 +112,9 @@ Status info(const InfoOptions& options) {
                    {"dynamic_shapes", file.info.is_dynamic},
                    {"inputs", describe_ports(file, Direction::kInput, *soc)},
                    {"outputs", describe_ports(file, Direction::kOutput, *soc)},
-                   {"operators", describe_operators(file.graph, emulator)}};
+                   {"operators", describe_operators(file.graph, verdicts)}};
   if (options.lists_layers) {
-    document["layers"] = describe_layers(file.graph, emulator);
+    document["layers"] = describe_layers(file.graph, verdicts);
   }
   options.prints_json ? print_json(document) : print_document(document);
   return Status::ok();

@@ -34,6 +34,37 @@ void add_run(CLI::App& app, RunOptions& options, Status& status) {
   command->callback([&] { status = run(options); });
 }
 
+void add_compare(CLI::App& app, CompareOptions& options, Status& status) {
+  CLI::App* command = app.add_subcommand("compare", "Show the error of each output and each layer");
+  command->add_option("MODEL", options.model, kModelHelp)->required();
+  command->add_option("INPUT", options.inputs, "As for run");
+  CLI::App* against = command->add_option_group("Against");
+  against->add_option("--source", options.source, "The .onnx file that it was converted from");
+  against->add_option("--backend", options.backend, "Where to run the file's register commands")
+      ->check(CLI::IsMember({"simulator", "npu"}));
+  against->require_option(1);
+  command->add_option("--max-error", options.max_error, "Fail if an output's error is larger")
+      ->check(CLI::NonNegativeNumber);
+  command->add_flag("--bgr", options.is_bgr, "Pass pictures as BGR, not RGB");
+  command->add_flag("--json", options.prints_json, kJsonHelp);
+  command->callback([&] { status = compare(options); });
+}
+
+void add_devices(CLI::App& app, DevicesOptions& options, Status& status) {
+  CLI::App* command =
+      app.add_subcommand("devices", "Show the NPU and the heaps, and what is wrong");
+  command->add_flag("--json", options.prints_json, kJsonHelp);
+  command->callback([&] { status = devices(options); });
+}
+
+void add_selftest(CLI::App& app, SelftestOptions& options, Status& status) {
+  CLI::App* command = app.add_subcommand("selftest", "Check the NPU against the simulator");
+  command->add_option("MODEL", options.model, kModelHelp)->required();
+  command->add_option("INPUT", options.inputs, "As for run. Without any, the inputs are noise");
+  command->add_flag("--json", options.prints_json, kJsonHelp);
+  command->callback([&] { status = selftest(options); });
+}
+
 void add_bench(CLI::App& app, BenchOptions& options, Status& status) {
   const CLI::Range positive(1, std::numeric_limits<int>::max(), "1 or more");
   CLI::App* command = app.add_subcommand("bench", "Time whole inferences, and each layer");
@@ -54,9 +85,15 @@ int run_command(int argc, char** argv) {
   Status status = Status::ok();
   InfoOptions info_options;
   RunOptions run_options;
+  CompareOptions compare_options;
+  DevicesOptions devices_options;
+  SelftestOptions selftest_options;
   BenchOptions bench_options;
   add_info(app, info_options, status);
   add_run(app, run_options, status);
+  add_compare(app, compare_options, status);
+  add_devices(app, devices_options, status);
+  add_selftest(app, selftest_options, status);
   add_bench(app, bench_options, status);
   try {
     app.parse(argc, argv);

@@ -1,6 +1,7 @@
 #include "rknn/session.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "core/tensor_attr.h"
 #include "kernels/channel_transform.h"
@@ -23,6 +24,12 @@ Result<std::unique_ptr<Session>> Session::open(const std::string& path, uint32_t
   session->init_milliseconds_ = stopwatch.milliseconds();
   RETURN_IF_ERROR(session->describe(path));
   return session;
+}
+
+Result<std::unique_ptr<Session>> Session::open_on(const std::string& backend,
+                                                  const std::string& path) {
+  ::setenv("RKNN_BACKEND", backend.c_str(), 1);
+  return open(path);
 }
 
 Session::~Session() {
@@ -55,6 +62,10 @@ Status Session::describe(const std::string& path) {
   }
   memories_.resize(input_attrs_.size() + output_attrs_.size());
   return Status::ok();
+}
+
+Status Session::set_core_mask(int mask) const {
+  return checked(rknn_set_core_mask(context_, static_cast<rknn_core_mask>(mask)));
 }
 
 Status Session::infer(const std::vector<Input>& inputs) {

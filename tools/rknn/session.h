@@ -16,6 +16,9 @@ namespace outcrop::tool {
 class Session {
  public:
   static Result<std::unique_ptr<Session>> open(const std::string& path, uint32_t flags = 0);
+  // It sets RKNN_BACKEND for the process.
+  static Result<std::unique_ptr<Session>> open_on(const std::string& backend,
+                                                  const std::string& path);
 
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
@@ -27,6 +30,8 @@ class Session {
   // As the general flow describes them, on every SoC.
   const std::vector<rknn_tensor_attr>& input_attrs() const { return input_attrs_; }
   const std::vector<rknn_tensor_attr>& output_attrs() const { return output_attrs_; }
+
+  Status set_core_mask(int mask) const;
 
   // One whole inference, from the caller's inputs to float32 outputs.
   Status infer(const std::vector<Input>& inputs);

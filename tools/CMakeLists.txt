@@ -15,3 +15,12 @@ target_link_libraries(rknn PRIVATE rknn_layers headers::cli11)
 target_compile_options(rknn_tool PRIVATE -O1)
 target_compile_options(rknn_layers PRIVATE -O1)
 target_compile_options(rknn PRIVATE -O0)
+
+# Preloaded into any program, it is a board's kernel driver. It shows only the C library's symbols.
+file(GLOB sources CONFIGURE_DEPENDS virtual_npu/*.cpp)
+add_library(virtual_npu SHARED ${sources})
+target_include_directories(virtual_npu PRIVATE .)
+target_link_libraries(virtual_npu PRIVATE outcrop_internal)
+target_link_options(virtual_npu PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections)
+set_target_properties(virtual_npu PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_compile_options(virtual_npu PRIVATE -O1)

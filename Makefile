@@ -13,7 +13,7 @@ run_tests = ctest --test-dir $(1) -j $(JOBS) --output-on-failure
 tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 CXX_FILES = $(call tracked,'*.h' '*.cpp')
 
-.PHONY: all demo test test-sanitize test-kernel test-avx512 aarch64 armhf test-cross bench lint format demo-model clean
+.PHONY: all demo test test-sanitize test-kernel test-avx512 aarch64 armhf test-cross bench bench-npu lint format demo-model clean
 
 all:
 	@$(call build,default,build,,all)
@@ -56,6 +56,11 @@ bench: | $(ONNXRUNTIME)
 	@$(call build,default,build,-DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)),versus_onnxruntime)
 	@awk '$$2 ~ /bench/ { print $$1 }' "$(RKNN_TEST_DATA)/corpus/cases.tsv" | \
 		(cd "$(RKNN_TEST_DATA)/corpus" && xargs "$(CURDIR)/build/versus_onnxruntime")
+
+bench-npu:
+	@$(call build,default,build,,host_cost)
+	@LD_PRELOAD=build/libvirtual_npu.so VIRTUAL_NPU_OPTIONS=instant \
+		build/host_cost "$(RKNN_TEST_DATA)/corpus/mobilenetv2_rk3588/model.rknn"
 
 lint: | $(ONNXRUNTIME)
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON -DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)),outcrop_internal)

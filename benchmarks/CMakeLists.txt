@@ -11,3 +11,7 @@ if(OUTCROP_ONNXRUNTIME)
   # Its own libstdc++, newer than the compiler's, is found at run time.
   target_link_options(versus_onnxruntime PRIVATE LINKER:--allow-shlib-undefined)
 endif()
+
+add_executable(host_cost EXCLUDE_FROM_ALL host_cost.cpp)
+target_link_libraries(host_cost PRIVATE rknn_tool)
+add_dependencies(host_cost virtual_npu)

@@ -87,7 +87,8 @@ std::shared_ptr<mem::Buffer> allocate_on_npu(const npu_driver::Survey& machine,
     return nullptr;
   }
   const Result<std::shared_ptr<Device>> device = npu_driver::open_device(machine, *machine.soc);
-  return device.is_ok() ? npu_driver::allocate_for_caller(*device.value(), 0, request) : nullptr;
+  return device.is_ok() ? npu_driver::allocate_for_caller(*device.value(), 0, request, request.size)
+                        : nullptr;
 }
 
 }  // namespace

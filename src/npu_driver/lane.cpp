@@ -73,6 +73,7 @@ Status Lane::use_internal_memory(const mem::Region& region) {
 Lane::Spot Lane::find(Place place) const {
   switch (place.area) {
     case kWeights: return {&shared_->weights, place.offset};
+    case kHelpers: return {&shared_->helpers, place.offset};
     case kInternal: return {&internal_, place.offset};
     case kNpuBuffer: return {&npu_buffer_, place.offset};
     default:

@@ -19,6 +19,7 @@ class Lane {
     int domain = 0;
     uint32_t flags = 0;  // Those of rknn_init.
     Window weights;
+    Window helpers;
     std::vector<PortBuffer> ports;
   };
 

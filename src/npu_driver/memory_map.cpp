@@ -47,16 +47,20 @@ MemoryMap::MemoryMap(const NpuProgram& program, const Graph& graph, Constants la
   const std::vector<bool> is_addressed = find_addressed(program);
   for (size_t index = 0; index < places.size(); ++index) {
     Place& place = places[index];
-    int64_t& size = areas[place.area].size;
-    if (place.area == kWeights) {
-      if (layout == Constants::kPacked && !is_addressed[index]) {
+    const NpuTensor& tensor = program.tensors[index];
+    const bool is_constant = place.area == kWeights;
+    if (is_constant && layout == Constants::kPacked) {
+      if (!is_addressed[index]) {
         continue;
       }
-      place.offset = layout == Constants::kPacked ? size : place.offset;
+      place.area = tensor.kind == NpuTensor::Kind::kWeight ? kWeights : kHelpers;
+      place.offset = areas[place.area].size;
+    }
+    if (is_constant) {
       constants.push_back(index);
     }
-    const int64_t unit = place.area == kWeights ? kNpuAlignment : 1;
-    size = std::max(size, place.offset + round_up(program.tensors[index].size, unit));
+    int64_t& size = areas[place.area].size;
+    size = std::max(size, place.offset + round_up(tensor.size, is_constant ? kNpuAlignment : 1));
   }
   areas[kCommands].size = static_cast<int64_t>(program.words.size()) * kCommandSize;
   for (const AddressSite& site : program.sites) {

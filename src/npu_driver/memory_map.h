@@ -9,7 +9,7 @@
 namespace outcrop::npu_driver {
 
 // A buffer of a context. One for each input follows these, and then one for each output.
-enum Area : size_t { kWeights, kCommands, kInternal, kNpuBuffer, kFirstPort };
+enum Area : size_t { kWeights, kHelpers, kCommands, kInternal, kNpuBuffer, kFirstPort };
 
 struct Place {
   size_t area = kInternal;
@@ -19,7 +19,9 @@ struct Place {
 struct MemoryMap {
   enum class Constants {
     kAsInFile,  // As the vendor's runtime lays them out, with room for one set of commands.
-    kPacked,    // Only those that tasks read, for memory of the size that the API reports.
+    // Only those that tasks read. The helpers lie apart, so the weights have the size that the API
+    // reports.
+    kPacked,
   };
 
   struct Pointer {
@@ -36,7 +38,7 @@ struct MemoryMap {
 
   std::vector<Place> places;  // By the program's tensor.
   std::vector<Contents> areas;
-  std::vector<size_t> constants;  // The tensors to copy to kWeights.
+  std::vector<size_t> constants;  // The tensors to copy to kWeights and kHelpers.
 };
 
 }  // namespace outcrop::npu_driver

@@ -10,7 +10,7 @@ namespace {
 class NpuContext final : public AcceleratorContext {
  public:
   NpuContext(const Plan& plan, const std::shared_ptr<Device>& device, int domain, uint32_t flags)
-      : plan_(plan), shared_{&plan, &plan.map, device, domain, flags, {}, {}} {
+      : plan_(plan), shared_{&plan, &plan.map, device, domain, flags, {}, {}, {}} {
     for (const PortPlan& port : plan.ports) {
       shared_.ports.emplace_back(port, *device, domain, flags);
     }
@@ -34,11 +34,7 @@ class NpuContext final : public AcceleratorContext {
                   const RunRequest& request) override;
   Status end_run() override;
 
-  std::shared_ptr<mem::Buffer> allocate(const MemoryRequest& request) const override {
-    return plan_.role == Plan::Role::kWholeModel
-               ? allocate_for_caller(*shared_.device, shared_.domain, request)
-               : nullptr;
-  }
+  std::shared_ptr<mem::Buffer> allocate(const MemoryRequest& request) const override;
 
  private:
   PortBuffer& port(const Endpoint& endpoint) { return shared_.ports[plan_.port_number(endpoint)]; }
@@ -68,6 +64,8 @@ Status NpuContext::allocate_buffers(SharedWeights& weights) {
   Window room;
   if (has_flag(RKNN_FLAG_MEM_ALLOC_OUTSIDE) && !has_flag(RKNN_FLAG_SHARE_WEIGHT_MEM)) {
     shared_.map = &plan_.packed_map;
+    ASSIGN_OR_RETURN(shared_.helpers, upload_constants(program, plan_.packed_map, kHelpers,
+                                                       *shared_.device, shared_.domain));
   } else {
     ASSIGN_OR_RETURN(const SharedWeights::Share share,
                      weights.find_or_upload(program, plan_.map, *shared_.device, shared_.domain));
@@ -89,6 +87,20 @@ Status NpuContext::allocate_buffers(SharedWeights& weights) {
   return Status::ok();
 }
 
+// If it may be for an output that tasks write beyond, it gets room for that behind its end.
+std::shared_ptr<mem::Buffer> NpuContext::allocate(const MemoryRequest& request) const {
+  if (plan_.role != Plan::Role::kWholeModel) {
+    return nullptr;
+  }
+  int64_t room = request.size;
+  for (const PortPlan& port : plan_.ports) {
+    if (port.held_as && request.size >= port.layout.byte_size() * port.endpoint->batch_size()) {
+      room = std::max(room, port.size);
+    }
+  }
+  return allocate_for_caller(*shared_.device, shared_.domain, request, room);
+}
+
 Status NpuContext::use_weights(const mem::Region& region) {
   const bool is_unchanged =
       supplied_weights_.buffer == region.buffer && supplied_weights_.offset == region.offset;
@@ -101,9 +113,10 @@ Status NpuContext::use_weights(const mem::Region& region) {
                        ? Window::of_caller(device, shared_.domain, region, map.areas[kWeights].size)
                        : Window();
   if (weights) {
-    RETURN_IF_ERROR(write_weights(*plan_.program, map, weights));
+    RETURN_IF_ERROR(write_constants(*plan_.program, map, kWeights, weights));
   } else {
-    ASSIGN_OR_RETURN(weights, upload_weights(*plan_.program, map, device, shared_.domain));
+    ASSIGN_OR_RETURN(weights,
+                     upload_constants(*plan_.program, map, kWeights, device, shared_.domain));
   }
   shared_.weights = std::move(weights);
   supplied_weights_ = region;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "npu_driver/overrun.h"
+#include "npu_driver/reach.h"
 
 namespace outcrop::npu_driver {
 namespace {
@@ -104,18 +104,17 @@ class Planner {
       return Status::ok();
     }
     ASSIGN_OR_RETURN(port.layout, layout_of(id));
-    const int64_t element_size = size_of(port.layout.type);
-    port.stride = std::max(plan_.map.areas[area].size, port.layout.byte_size());
+    const int64_t reserved = plan_.map.areas[area].size;
+    const int64_t reach = endpoint.is_input() ? reserved : find_reach(*plan_.program, index);
+    port.stride = round_up(std::max(reach, port.layout.byte_size()), size_of(port.layout.type));
+    port.size = port.stride * endpoint.batch_size();
+    port.own_size = std::max(port.size, reserved * endpoint.batch_size());
     if (endpoint.is_input()) {
       port.stored = stored_form(*plan_.program, endpoint, port.layout);
       port.uint8 = uint8_form(*plan_.program, endpoint, port.layout);
       port.needs_our_padding = port.layout.holds_pixels && port.layout.has_padding() &&
                                plan_.program->npu->reads_row_padding();
-    } else {
-      port.stride += find_overrun(*plan_.program, index);
     }
-    port.stride = round_up(port.stride, element_size);
-    port.size = port.stride * endpoint.batch_size();
     if (plan_.role == Plan::Role::kWholeModel && users_[id].is_on_npu && !users_[id].is_on_cpu &&
         users_[id].ports == 1) {
       port.held_as = arrange_batch(port);

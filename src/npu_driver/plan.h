@@ -16,8 +16,9 @@ namespace outcrop::npu_driver {
 struct PortPlan {
   const Endpoint* endpoint = nullptr;
   NativeLayout layout;
-  int64_t stride = 0;  // Bytes from one sample to the next.
-  int64_t size = 0;    // 0 if the NPU does not need it.
+  int64_t stride = 0;    // Bytes from one sample to the next.
+  int64_t size = 0;      // 0 if the NPU does not need it.
+  int64_t own_size = 0;  // What the file reserves may be more.
   // If only the NPU uses the tensor, it lies here and nowhere else. This is for the endpoint's
   // image.
   std::optional<Arrangement> held_as;

@@ -49,7 +49,7 @@ bool PortBuffer::attach(const mem::Region& region, const DataFormat& format) {
 
 Status PortBuffer::allocate() {
   if (!window_ || (is_attached() && window_.callers_buffer()->is_gone())) {
-    ASSIGN_OR_RETURN(window_, Window::allocate(*device_, {plan_->size, domain_}));
+    ASSIGN_OR_RETURN(window_, Window::allocate(*device_, {plan_->own_size, domain_}));
     padded_for_ = nullptr;
     needs_sync_ = false;
   }

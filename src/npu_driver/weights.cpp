@@ -4,19 +4,22 @@
 
 namespace outcrop::npu_driver {
 
-Status write_weights(const NpuProgram& program, const MemoryMap& map, const Window& target) {
+Status write_constants(const NpuProgram& program, const MemoryMap& map, Area area,
+                       const Window& target) {
   for (const size_t index : map.constants) {
     const Bytes data = program.tensors[index].data;
-    std::copy_n(data.data(), data.size(), target.data() + map.places[index].offset);
+    if (map.places[index].area == area) {
+      std::copy_n(data.data(), data.size(), target.data() + map.places[index].offset);
+    }
   }
-  return target.sync(mem::SyncDirection::kToDevice, 0, map.areas[kWeights].size);
+  return target.sync(mem::SyncDirection::kToDevice, 0, map.areas[area].size);
 }
 
-Result<Window> upload_weights(const NpuProgram& program, const MemoryMap& map, Device& device,
-                              int domain) {
-  ASSIGN_OR_RETURN(Window weights, Window::allocate(device, {map.areas[kWeights].size, domain}));
-  RETURN_IF_ERROR(weights ? write_weights(program, map, weights) : Status::ok());
-  return weights;
+Result<Window> upload_constants(const NpuProgram& program, const MemoryMap& map, Area area,
+                                Device& device, int domain) {
+  ASSIGN_OR_RETURN(Window window, Window::allocate(device, {map.areas[area].size, domain}));
+  RETURN_IF_ERROR(window ? write_constants(program, map, area, window) : Status::ok());
+  return window;
 }
 
 Result<SharedWeights::Share> SharedWeights::find_or_upload(const NpuProgram& program,
@@ -31,7 +34,7 @@ Result<SharedWeights::Share> SharedWeights::find_or_upload(const NpuProgram& pro
       return Share{Window(std::move(memory)), false};
     }
   }
-  ASSIGN_OR_RETURN(Window weights, upload_weights(program, map, device, domain));
+  ASSIGN_OR_RETURN(Window weights, upload_constants(program, map, kWeights, device, domain));
   copies_.push_back({device.serial(), weights.memory()});
   return Share{std::move(weights), true};
 }

@@ -9,10 +9,11 @@
 
 namespace outcrop::npu_driver {
 
-Status write_weights(const NpuProgram& program, const MemoryMap& map, const Window& target);
-
-Result<Window> upload_weights(const NpuProgram& program, const MemoryMap& map, Device& device,
-                              int domain);
+// `area` is kWeights or kHelpers.
+Status write_constants(const NpuProgram& program, const MemoryMap& map, Area area,
+                       const Window& target);
+Result<Window> upload_constants(const NpuProgram& program, const MemoryMap& map, Area area,
+                                Device& device, int domain);
 
 // The copies that a model's contexts share. Each lasts as long as one of them uses it.
 class SharedWeights {

@@ -28,10 +28,10 @@ Window Window::of_caller(Device& device, int domain, const mem::Region& region, 
   if (*view == nullptr) {
     return {};
   }
-  // The rest of the last page is nobody's, if we allocated it.
-  const bool owns_last_page = buffer.origin() == mem::Buffer::Origin::kAllocated &&
-                              region.offset + region.size == buffer.size();
-  if (size > (owns_last_page ? (*view)->size() - region.offset : region.size)) {
+  // What lies behind memory that we have allocated is nobody's.
+  const bool owns_rest = buffer.origin() == mem::Buffer::Origin::kAllocated &&
+                         region.offset + region.size == buffer.size();
+  if (size > (owns_rest ? (*view)->size() - region.offset : region.size)) {
     return {};
   }
   Window window(*view, region.offset);
@@ -40,12 +40,12 @@ Window Window::of_caller(Device& device, int domain, const mem::Region& region, 
 }
 
 std::shared_ptr<mem::Buffer> allocate_for_caller(Device& device, int domain,
-                                                 const MemoryRequest& request) {
+                                                 const MemoryRequest& request, int64_t room) {
   if (!device.traits().shares_memory) {
     return nullptr;
   }
   const bool is_cacheable = request.is_cacheable || !device.traits().has_uncached_memory;
-  Allocation allocation = {request.size, domain, is_cacheable};
+  Allocation allocation = {room, domain, is_cacheable};
   allocation.prefers_sram = request.prefers_sram;
   const Result<Window> window = Window::allocate(device, allocation);
   if (!window.is_ok()) {

@@ -43,8 +43,9 @@ class Window {
   int64_t offset_ = 0;
 };
 
-// Memory for rknn_create_mem. Null if the device has none to give.
+// Memory for rknn_create_mem. It has `room` bytes, which may be more than the caller is told.
+// Null if the device has none to give.
 std::shared_ptr<mem::Buffer> allocate_for_caller(Device& device, int domain,
-                                                 const MemoryRequest& request);
+                                                 const MemoryRequest& request, int64_t room);
 
 }  // namespace outcrop::npu_driver

@@ -47,7 +47,7 @@ Result<Cube> read_feature_cube(const Operation& operation, const ConvolutionShap
   int64_t line = registers[fields.line_stride];
   int64_t surface = registers[fields.surface_stride];
   if (npu.cube_strides != CubeStrides::kAtoms) {
-    line /= npu.cube_strides == CubeStrides::kFourLines ? kLineGroup : fetched_lines;
+    line /= fetched_lines;
   }
   if (npu.cube_strides == CubeStrides::kPastFetchedLines) {
     surface = registers.as_signed(fields.surface_stride) + fetched_lines * shape.size.x;

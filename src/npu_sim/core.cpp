@@ -1,5 +1,6 @@
 #include "npu_sim/core.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "npu_sim/pipeline.h"
@@ -8,20 +9,33 @@
 
 namespace outcrop::npu_sim {
 
-Status Core::run_chain(const AddressSpace& memory, TaskPlace first, int64_t task_count) {
-  next_address_ = first.address;
-  next_word_count_ = first.word_count;
-  for (finished_tasks_ = 0; finished_tasks_ < task_count; ++finished_tasks_) {
-    if (!next_address_) {
-      return Status::invalid_model("the chain of tasks ends after {} of {}", finished_tasks_,
-                                   task_count);
+Status run_chains(const AddressSpace& memory, const std::vector<Chain>& chains,
+                  uint32_t& finished_tasks) {
+  int64_t longest = 0;
+  for (const Chain& chain : chains) {
+    chain.core->start_chain(chain.first);
+    longest = std::max(longest, chain.task_count);
+  }
+  for (finished_tasks = 0; finished_tasks < longest; ++finished_tasks) {
+    for (const Chain& chain : chains) {
+      if (finished_tasks < chain.task_count) {
+        RETURN_IF_ERROR(chain.core->run_next_task(memory));
+      }
     }
-    RETURN_IF_ERROR(run_task(memory, {*next_address_, next_word_count_}));
   }
   return Status::ok();
 }
 
-Status Core::run_task(const AddressSpace& memory, TaskPlace task) {
+void Core::start_chain(TaskPlace first) {
+  next_address_ = first.address;
+  next_word_count_ = first.word_count;
+}
+
+Status Core::run_next_task(const AddressSpace& memory) {
+  if (!next_address_) {
+    return Status::invalid_model("the task before it links to no other");
+  }
+  const TaskPlace task = {*next_address_, next_word_count_};
   constexpr RegisterField kFetchesLessOne = {kNextLengthCommand.address, 15, 0};
   ASSIGN_OR_RETURN(const Bytes words, memory.read(task.address, task.word_count * kCommandSize));
   next_address_.reset();

@@ -43,7 +43,7 @@ NpuHardware t3() {
   npu.fields = t3_fields();
   npu.version = 0x54524548;
   npu.converter_shifts_offset = true;
-  npu.cube_strides = CubeStrides::kFourLines;
+  npu.cube_strides = CubeStrides::kFetchedLines;
   npu.pixel_stride = PixelStride::kNothing;
   npu.has_small_kernel_tiles = true;
   npu.depthwise_tile_atoms = 2;

@@ -12,8 +12,7 @@ namespace outcrop {
 // What a convolution's line and surface strides count, for a cube.
 enum class CubeStrides {
   kAtoms,
-  kFourLines,         // The line stride is that of four lines.
-  kFetchedLines,      // That of one line or four, as they are fetched.
+  kFetchedLines,      // The line stride is that of one line or four, as they are fetched.
   kPastFetchedLines,  // The same, and the surface stride leaves those lines out.
 };
 

@@ -45,7 +45,8 @@ class Command(unittest.TestCase):
         self.assertIn("emulator only", info["toolkit"])
         self.assertEqual(info["inputs"][0]["shape"], [1, 28, 28, 1])
         self.assertEqual(info["inputs"][0]["std"], [255])
-        self.assertIn({"op": "ConvRelu", "count": 3, "emulator": "ok"}, info["operators"])
+        convolutions = {"op": "ConvRelu", "count": 3, "runs_on": "emulator", "emulator": "ok"}
+        self.assertIn(convolutions, info["operators"])
         self.assertEqual(len(info["layers"]), 8)
         self.assertRegex(self.succeed("info", MODEL), r"0 +probabilities +float16")
 

@@ -77,6 +77,11 @@ std::vector<GraphPart> layers_of(const ModelFile& file) {
   return layers;
 }
 
+std::string layer_name(const Graph& graph, const GraphPart& layer) {
+  const std::string& name = graph.nodes[layer.first_node].name;
+  return name.empty() && !layer.outputs.empty() ? graph.tensors[layer.outputs[0]].name : name;
+}
+
 std::vector<Values> normalize(const Model& model, const std::vector<Input>& inputs) {
   std::vector<Values> values;
   for (const Endpoint& input : model.inputs()) {

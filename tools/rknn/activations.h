@@ -19,6 +19,9 @@ Result<std::shared_ptr<const Model>> load_for_emulator(const std::string& path);
 // A part for each node of the file. That is one of the graph, or a chain of them.
 std::vector<GraphPart> layers_of(const ModelFile& file);
 
+// Its node's name, or for a node without one its result's.
+std::string layer_name(const Graph& graph, const GraphPart& layer);
+
 // The first sample of each input, as the network sees it: after mean and std.
 std::vector<Values> normalize(const Model& model, const std::vector<Input>& inputs);
 

@@ -91,7 +91,7 @@ Result<Differences> compare_layers(const Activations& activations, NpuLayers& te
       Difference difference = Difference::between(
           results[index], reference != nullptr ? expected[index] : activations.values_of(id));
       difference.op = graph.nodes[layer.first_node].source_op;
-      difference.name = graph.nodes[layer.first_node].name;
+      difference.name = layer_name(graph, layer);
       difference.step = is_float(graph.tensors[id].type()) ? 0 : graph.tensors[id].encoding.scale;
       differences.push_back(std::move(difference));
     }

@@ -65,7 +65,7 @@ Differences compare_by_name(const Activations& ours, const Activations& theirs) 
         differences.push_back(
             Difference::between(ours.values_of(id), theirs.values_of(partner->second)));
         differences.back().op = graph.nodes[layer.first_node].source_op;
-        differences.back().name = graph.nodes[layer.first_node].name;
+        differences.back().name = layer_name(graph, layer);
       }
     }
   }

@@ -73,29 +73,42 @@ void trace_job(const RknpuSubmit& submit, const Buffer& tasks, const Domain& dom
         fmt::join(slots, ", "), domain.number());
 }
 
-// The hardware is told the first task and the count, and the driver waits for the last's interrupt.
-int run_span(RknpuSubmit& submit, int number, Bytes records, const Domain& domain) {
+// The driver waits for the interrupt that the last task names.
+bool raises_its_interrupt(const npu_sim::Core& core, const RknpuTask& last) {
   constexpr uint32_t kPipelineDone = 0x300;
   constexpr uint32_t kPoolingDone = 0xC00;
-  const TaskSpan span = span_of(submit, number);
-  const auto first = records.element<RknpuTask>(span.start);
-  const auto last = records.element<RknpuTask>(span.start + span.number - 1);
-  const npu_sim::TaskPlace place = {
-      static_cast<uint32_t>(first.regcmd_addr + submit.task_base_addr),
-      first.regcfg_amount + kTrailerWords};
-  auto& [mutex, core] = core_with(number);
-  const std::lock_guard lock(mutex);
-  const Status status = core.run_chain(domain.snapshot(), place, span.number);
-  submit.task_counter = static_cast<uint32_t>(core.finished_tasks());
+  const uint32_t block = last.int_mask == kPoolingDone    ? npu_block::kPooling
+                         : last.int_mask == kPipelineDone ? npu_block::kPipeline
+                                                          : 0;
+  return (core.last_enable_mask() & block) != 0;
+}
+
+// The hardware is told only the first task and the count.
+int run_cores(RknpuSubmit& submit, Bytes records, const Domain& domain) {
+  std::vector<std::unique_lock<std::mutex>> locks;
+  std::vector<npu_sim::Chain> chains;
+  std::vector<RknpuTask> last_tasks;
+  for (int number = 0; number < board()->soc->npu_cores; ++number) {
+    if ((submit.core_mask >> number & 1) != 0) {
+      const TaskSpan span = span_of(submit, number);
+      const auto first = records.element<RknpuTask>(span.start);
+      const auto address = static_cast<uint32_t>(first.regcmd_addr + submit.task_base_addr);
+      locks.emplace_back(core_with(number).mutex);
+      chains.push_back(
+          {&core_with(number).core, {address, first.regcfg_amount + kTrailerWords}, span.number});
+      last_tasks.push_back(records.element<RknpuTask>(span.start + span.number - 1));
+    }
+  }
+  const Status status = run_chains(domain.snapshot(), chains, submit.task_counter);
   if (!status.is_ok()) {
-    return complain(ETIMEDOUT, fmt::format("task {} faults: {}", span.start + submit.task_counter,
+    return complain(ETIMEDOUT, fmt::format("task {} of a job faults: {}", submit.task_counter,
                                            status.message()));
   }
-  const bool pools = (core.last_enable_mask() & npu_block::kPooling) != 0;
-  const bool pipes = (core.last_enable_mask() & npu_block::kPipeline) != 0;
-  if (!(pools && last.int_mask == kPoolingDone) && !(pipes && last.int_mask == kPipelineDone)) {
-    return complain(ETIMEDOUT,
-                    fmt::format("the last task never raises the interrupts {:#x}", last.int_mask));
+  for (size_t index = 0; index < chains.size(); ++index) {
+    if (!raises_its_interrupt(*chains[index].core, last_tasks[index])) {
+      return complain(ETIMEDOUT, fmt::format("the last task never raises the interrupts {:#x}",
+                                             last_tasks[index].int_mask));
+    }
   }
   return 0;
 }
@@ -129,21 +142,6 @@ int check_job(RknpuSubmit& submit, Bytes records) {
   return 0;
 }
 
-int run_cores(RknpuSubmit& submit, Bytes records, const Domain& domain) {
-  submit.task_counter = 0;
-  if (is_due(InjectedFault::kTimeout)) {
-    return ETIMEDOUT;
-  }
-  for (int core = 0; core < board()->soc->npu_cores && !board()->is_instant; ++core) {
-    const bool takes_part = (submit.core_mask >> core & 1) != 0;
-    if (const int error = takes_part ? run_span(submit, core, records, domain) : 0; error != 0) {
-      return error;
-    }
-  }
-  submit.task_counter = submit.tasks.number;
-  return 0;
-}
-
 }  // namespace
 
 // A job that does not block still ends inside the call. Only its fence tells how.
@@ -162,7 +160,11 @@ int run_rknpu_job(RknpuSubmit& submit, const Buffer& tasks, const Domain& domain
     }
   }
   const auto start = std::chrono::steady_clock::now();
-  const int error = run_cores(submit, records_in(tasks), domain);
+  submit.task_counter = 0;
+  const int error = is_due(InjectedFault::kTimeout) ? ETIMEDOUT
+                    : board()->is_instant           ? 0
+                                                    : run_cores(submit, records_in(tasks), domain);
+  submit.task_counter = error == 0 ? submit.tasks.number : submit.task_counter;
   submit.hw_elapse_time =
       std::chrono::nanoseconds(std::chrono::steady_clock::now() - start).count();
   if (error != 0 && (submit.flags & kNonBlock) == 0) {

@@ -65,7 +65,8 @@ Status run_tasks(const Job& job, const npu_sim::AddressSpace& memory) {
     const auto task = element_at<Task>(job.tasks, index, job.task_struct_size);
     const std::string place = fmt::format("task {}", index);
     core->forget_registers();
-    RETURN_IF_ERROR(core->run_chain(memory, {task.regcmd, task.regcmd_count}, 1).within(place));
+    core->start_chain({task.regcmd, task.regcmd_count});
+    RETURN_IF_ERROR(core->run_next_task(memory).within(place));
     if (core->is_chained()) {
       return Status::invalid_model("{} is chained to another, which stalls the job", place);
     }

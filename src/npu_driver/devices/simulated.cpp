@@ -1,5 +1,6 @@
 #include "npu_driver/devices/simulated.h"
 
+#include <deque>
 #include <map>
 #include <mutex>
 
@@ -114,21 +115,19 @@ Status Simulator::run(Job& job) {
     return domains_[job.tasks->domain()];
   }();
   const Bytes records(job.tasks->data(), job.tasks->size());
+  std::deque<npu_sim::Core> cores;
+  std::vector<npu_sim::Chain> chains;
   for (size_t number = 0; number < job.ranges.size(); ++number) {
     const TaskRange range = job.ranges[number];
-    if (!job.runs_on(number) || range.count == 0) {
-      continue;
-    }
-    const auto first = records.element<TaskRecord>(range.first);
-    const npu_sim::TaskPlace place = {static_cast<int64_t>(first.byte_position),
-                                      first.word_count + kTrailerWords};
-    const auto core = std::make_unique<npu_sim::Core>(npu_, kernels_);
-    if (Status status = core->run_chain(memory, place, range.count); !status.is_ok()) {
-      job.finished_tasks = static_cast<uint32_t>(core->finished_tasks());
-      return status.within("the simulator cannot run a task");
+    if (job.runs_on(number) && range.count > 0) {
+      const auto first = records.element<TaskRecord>(range.first);
+      const npu_sim::TaskPlace place = {static_cast<int64_t>(first.byte_position),
+                                        first.word_count + kTrailerWords};
+      chains.push_back({&cores.emplace_back(npu_, kernels_), place, range.count});
     }
   }
-  return Status::ok();
+  return run_chains(memory, chains, job.finished_tasks.emplace())
+      .within("the simulator cannot run a task");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "npu_driver/overrun.h"
+#include "npu_driver/reach.h"
 
 #include <algorithm>
 #include <map>
@@ -9,7 +9,8 @@
 namespace outcrop::npu_driver {
 namespace {
 
-int64_t find_reach(const NpuProgram& program, const TaskRecord& task) {
+// 0 if it is not known.
+int64_t find_task_reach(const NpuProgram& program, const TaskRecord& task) {
   const auto banks = std::make_unique<RegisterBanks>();
   for (uint32_t step = 0; step < task.word_count; ++step) {
     const Command word = program.words[task.byte_position / kCommandSize + step];
@@ -20,27 +21,28 @@ int64_t find_reach(const NpuProgram& program, const TaskRecord& task) {
 
 }  // namespace
 
-int64_t find_overrun(const NpuProgram& program, int32_t tensor) {
+int64_t find_reach(const NpuProgram& program, int32_t tensor) {
   std::map<uint32_t, int64_t> offsets;  // By word.
   for (const AddressSite& site : program.sites) {
-    if (site.tensor == tensor &&
-        program.words[site.word].address == program.npu->fields.output.address.address) {
+    if (site.tensor == tensor) {
       offsets[site.word] = site.offset;
     }
   }
-  const int64_t size = program.tensors[tensor].size;
-  int64_t end = size;
+  int64_t end = 0;
   for (const NodeTasks& node : program.nodes) {
     for (uint32_t index = node.alone[0].first; index < node.alone[0].end(); ++index) {
       const TaskRecord& task = program.tasks[index];
       const auto first = static_cast<uint32_t>(task.byte_position / kCommandSize);
-      const auto target = offsets.lower_bound(first);
-      if (target != offsets.end() && target->first < first + task.word_count) {
-        end = std::max(end, target->second + find_reach(program, task));
+      for (auto site = offsets.lower_bound(first);
+           site != offsets.end() && site->first < first + task.word_count; ++site) {
+        const bool is_written_by_pipeline =
+            program.words[site->first].address == program.npu->fields.output.address.address;
+        const int64_t reach = is_written_by_pipeline ? find_task_reach(program, task) : 0;
+        end = std::max(end, reach > 0 ? site->second + reach : program.tensors[tensor].size);
       }
     }
   }
-  return end - size;
+  return end;
 }
 
 }  // namespace outcrop::npu_driver

@@ -86,7 +86,8 @@ Conversion::Conversion(const Shape& image, const DataFormat& source, const DataF
                     (target_.has_dense_pixels ? 0 : 1);
   if (steps > 1 && !is_plain_copy_) {
     spare_size_ = round_up(piece_pixels_ * pixel_bytes, kCacheLine);
-    spare_ = AlignedBuffer(2 * spare_size_ * cpu_.threads->thread_count());
+    spares_per_thread_ = steps - 1;
+    spare_ = AlignedBuffer(spares_per_thread_ * spare_size_ * cpu_.threads->thread_count());
   }
 }
 
@@ -107,7 +108,7 @@ void Conversion::run(const uint8_t* source, uint8_t* target) const {
     };
     convert_piece(source + offset_in(source_), target + offset_in(target_),
                   std::min(piece_pixels_, line_pixels_ - first),
-                  spare_.data() + 2 * spare_size_ * thread);
+                  spare_.data() + spares_per_thread_ * spare_size_ * thread);
   });
 }
 
@@ -120,7 +121,8 @@ void Conversion::convert_piece(const uint8_t* source, uint8_t* target, int64_t p
     source = gathered;
   }
   if (transform_) {
-    uint8_t* transformed = target_.has_dense_pixels ? target : spare + spare_size_;
+    uint8_t* transformed =
+        target_.has_dense_pixels ? target : spare + (spares_per_thread_ - 1) * spare_size_;
     transform_->run(source, nullptr, transformed, pixels * channels_);
     source = transformed;
   }

@@ -66,7 +66,8 @@ class Conversion {
   int64_t channels_;
   bool is_plain_copy_ = false;
   int64_t piece_pixels_ = 0;
-  // Each thread has room for a piece of dense pixels before the transform, and for one after it.
+  // Each thread has room for a piece of dense pixels after each step but the last.
+  int64_t spares_per_thread_ = 0;
   int64_t spare_size_ = 0;
   AlignedBuffer spare_;
 };

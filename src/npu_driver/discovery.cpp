@@ -1,6 +1,7 @@
 #include "npu_driver/discovery.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>
@@ -79,6 +80,7 @@ void try_drm_node(const NodeFamily& family, int number, Survey& survey) {
     const std::string compatible = read_system_file((sysfs + "of_node/compatible").c_str());
     note_soc(find_soc_in_compatible(uevent + compatible), "sysfs", survey);
   } else if (!driver.empty()) {
+    survey.other_drivers.emplace(driver);
     return;
   }
   const std::string path = fmt::format("/dev/{}/{}", family.folder, name);
@@ -93,6 +95,8 @@ void try_drm_node(const NodeFamily& family, int number, Survey& survey) {
   } else if (answer.name == kMainlineDriver) {
     survey.node = {path, Driver::kRocket, answer.version, std::nullopt};
     note_soc(find_soc(kMainlineSoc), "driver", survey);
+  } else if (!answer.name.empty()) {
+    survey.other_drivers.insert(answer.name);
   }
 }
 
@@ -168,10 +172,13 @@ Status Survey::check_node() const {
       : soc != nullptr
           ? "load the rknpu or rocket driver, or in a container pass its node with --device"
           : "this is no Rockchip board, or a container without --device";
+  const std::string found =
+      other_drivers.empty()
+          ? "there is no node of an NPU at /dev/rknpu, /dev/dri or /dev/accel"
+          : fmt::format("/dev has only nodes of other drivers than the NPU's ({})",
+                        fmt::join(other_drivers, ", "));
   return Status::error(RKNN_ERR_DEVICE_UNAVAILABLE,
-                       "there is no NPU at /dev/rknpu, /dev/dri or /dev/accel: {}; or set "
-                       "RKNN_BACKEND=emulator to run on the CPU",
-                       cure);
+                       "{}: {}; or set RKNN_BACKEND=emulator to run on the CPU", found, cure);
 }
 
 Result<std::shared_ptr<Device>> open_device(const Survey& survey, const SocInfo& soc) {

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,7 @@ struct Survey {
 
   std::optional<DeviceNode> node;
   std::vector<Refusal> refusals;
+  std::set<std::string> other_drivers;  // Of the nodes that are not the NPU's.
   // Null on a PC, and in a container that hides a SoC whose hardware version is not known.
   const SocInfo* soc = nullptr;
   std::string_view soc_source;  // Such as "device tree".

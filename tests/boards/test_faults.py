@@ -106,6 +106,8 @@ class Faults(unittest.TestCase):
     def test_no_node(self):
         self.refuse(client.DEVICE_UNAVAILABLE, "has the driver.*--device", options="no-node")
         self.refuse(client.DEVICE_UNAVAILABLE, "load the rknpu", options="no-node,no-sysfs")
+        only_display = "no-node,no-sysfs,display"
+        self.refuse(client.DEVICE_UNAVAILABLE, r"other drivers.*\(rockchip\)", options=only_display)
 
     def test_no_permission(self):
         for driver, node in zip(DRIVERS, ("renderD128", "rknpu", "accel0"), strict=True):
@@ -128,7 +130,9 @@ class Faults(unittest.TestCase):
     def test_the_context_works_again_after_a_timeout(self):
         for driver in DRIVERS:
             log = on_board(check_timeouts, driver=driver, traced=True)
-            self.assertRegex(log, r"^E RKNN: .*did not finish in \d+ ms; run again.*\n$")
+            self.assertRegex(
+                log, r"^E RKNN: .*did not finish in \d+ ms \(ETIMEDOUT\); run again.*\n$"
+            )
             self.assertEqual("node '" in log, driver == "drm")
 
     def test_failed_allocations(self):

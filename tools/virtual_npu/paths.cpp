@@ -16,6 +16,8 @@ namespace {
 using Entries = std::map<std::string, Entry, std::less<>>;
 using Opener = std::function<std::shared_ptr<OpenFile>()>;
 
+constexpr std::string_view kDisplayDriver = "rockchip-drm";
+
 constexpr std::string_view kOurPaths[] = {
     "/dev/rknpu",
     "/dev/dri",
@@ -58,7 +60,7 @@ struct Device {
 // `path` is such as /dev/dri/card0.
 void add_device(Entries& entries, const std::string& path, std::string_view sysfs_class,
                 const Device& device) {
-  if (board()->has_node) {
+  if (board()->has_node || device.driver == kDisplayDriver) {
     add(entries, path, {Entry::Kind::kNode, board()->has_permission ? device.open : Opener(), {}});
   }
   if (board()->has_sysfs) {
@@ -73,7 +75,7 @@ void add_device(Entries& entries, const std::string& path, std::string_view sysf
 void add_npu(Entries& entries, const Board& board) {
   constexpr int kFirstRenderNode = 128;
   const std::string stem = "rockchip," + board.lower_case_name();
-  const Device display = {"rockchip-drm", "rockchip,display-subsystem",
+  const Device display = {kDisplayDriver, "rockchip,display-subsystem",
                           [] { return std::make_shared<DrmFile>("rockchip", Version{}); }};
   const Device drm = {"RKNPU", stem + "-rknpu", open_rknpu_drm};
   // It answers at two numbers, since programs have either one written into them.

@@ -16,21 +16,28 @@ Status driver_error(int error, std::string_view work) {
                        "the NPU's driver failed to {}: {}; see dmesg", work, errno_text(error));
 }
 
-Status allocation_error(int error, int64_t size) {
+Status allocation_error(int error, int64_t size, std::optional<int> domain) {
   if (error == ENODEV || error == ENXIO) {
     return driver_error(error, "allocate");
   }
-  // A full address space shows as any of ENOMEM, ENOSPC, EFAULT and EINVAL.
+  if (!domain) {
+    return Status::error(RKNN_ERR_MALLOC_FAIL,
+                         "the NPU's driver cannot allocate {} contiguous bytes: {}; the IOMMU is "
+                         "off, so turn it on in the device tree, or enlarge the CMA",
+                         size, errno_text(error));
+  }
+  // A full domain shows as any of ENOMEM, ENOSPC, EFAULT and EINVAL.
   return Status::error(RKNN_ERR_MALLOC_FAIL,
-                       "the NPU's driver cannot allocate {} bytes: {}; destroy what is no longer "
-                       "needed, or on a board without an IOMMU enlarge its CMA",
-                       size, errno_text(error));
+                       "the NPU's driver cannot allocate {} bytes in the IOMMU domain {}: {}; the "
+                       "RAM or the domain's 4 GiB are full, so destroy what is no longer needed",
+                       size, *domain, errno_text(error));
 }
 
 Status timeout_error(int64_t milliseconds) {
-  return Status::error(RKNN_ERR_TIMEOUT,
-                       "the NPU did not finish in {} ms; run again, and see dmesg if this repeats",
-                       milliseconds);
+  return Status::error(
+      RKNN_ERR_TIMEOUT,
+      "the NPU did not finish in {} ms (ETIMEDOUT); run again, and see dmesg if this repeats",
+      milliseconds);
 }
 
 }  // namespace outcrop::npu_driver

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "base/status.h"
@@ -9,7 +10,8 @@ namespace outcrop::npu_driver {
 // For a request that failed with `error`, an errno. `work` is such as "run a job".
 Status driver_error(int error, std::string_view work);
 
-Status allocation_error(int error, int64_t size);
+// Without an IOMMU there is no domain.
+Status allocation_error(int error, int64_t size, std::optional<int> domain);
 
 Status timeout_error(int64_t milliseconds);
 

@@ -62,6 +62,10 @@ class Rknpu final : public Device {
  private:
   class Use;
 
+  Status cannot_allocate(int error, const CreateArgument& asked) const {
+    return allocation_error(error, static_cast<int64_t>(asked.size),
+                            has_iommu_ ? std::optional(asked.domain) : std::nullopt);
+  }
   int create(CreateArgument& argument) const;
   void destroy(const CreateArgument& facts) const;
   Result<Mapping> map(const CreateArgument& facts) const;
@@ -166,7 +170,7 @@ Result<Mapping> Rknpu::map(const CreateArgument& facts) const {
   }
   rknpu::MapArgument argument = {facts.handle, 0, 0};
   if (const int error = node_.send(Request::kMap, argument); error != 0) {
-    return allocation_error(error, size);
+    return cannot_allocate(error, facts);
   }
   return Mapping::create(node_.fd(), size, static_cast<int64_t>(argument.offset));
 }
@@ -191,13 +195,13 @@ Result<Memory> Rknpu::allocate(const Allocation& allocation) {
     error = create(facts);
   }
   if (error != 0) {
-    return allocation_error(error, allocation.size);
+    return cannot_allocate(error, plain);
   }
   const std::shared_ptr<Use> memory = use(facts);
   memory->object().needs_sync = allocation.is_cacheable;
   memory->object().dma_buf = UniqueFd(node_.is_drm() ? -1 : static_cast<int>(facts.handle));
   if (facts.address + facts.size - 1 > UINT32_MAX) {
-    return allocation_error(ERANGE, allocation.size);
+    return cannot_allocate(ERANGE, plain);
   }
   ASSIGN_OR_RETURN(Mapping mapping, map(facts));
   memory->adopt(std::move(mapping));

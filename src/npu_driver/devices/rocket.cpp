@@ -172,11 +172,11 @@ class Rocket final : public Device {
 Result<std::shared_ptr<RocketMemory>> Rocket::create(int64_t size) const {
   const int64_t whole_pages = round_up(size, ::sysconf(_SC_PAGESIZE));
   if (whole_pages > UINT32_MAX) {
-    return allocation_error(ERANGE, size);
+    return allocation_error(ERANGE, size, 0);
   }
   CreateArgument facts = {static_cast<uint32_t>(whole_pages), 0, 0, 0};
   if (retried_ioctl(fd_->get(), kCreate, &facts) < 0) {
-    return allocation_error(errno, size);
+    return allocation_error(errno, size, 0);
   }
   auto memory = std::make_shared<RocketMemory>(fd_, facts);
   RETURN_IF_ERROR(memory->map(facts.offset));

@@ -153,7 +153,7 @@ Status Lane::run_job(const Submit& submit, const RunRequest& request, UniqueFd* 
   if (job.timeout_ms <= 0) {
     return Status::error(RKNN_ERR_TIMEOUT, "the run did not end within timeout_ms; raise that");
   }
-  const Status status = shared_->device->run(job);
+  Status status = shared_->device->run(job);
   if (status.is_ok() || !job.finished_tasks) {
     return status;
   }

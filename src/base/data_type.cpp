@@ -100,12 +100,37 @@ std::optional<DataType> data_type_of_api(int tensor_type) {
   return static_cast<DataType>(tensor_type);
 }
 
+int onnx_number_of(DataType type) { return info(type).onnx_type; }
+
 double load_element(DataType type, const void* array, int64_t index) {
   return info(type).load(static_cast<const uint8_t*>(array) + index * size_of(type));
 }
 
+int64_t load_integer(DataType type, const void* array, int64_t index) {
+  if (type == DataType::kInt64) {
+    return load_unaligned<int64_t>(static_cast<const uint8_t*>(array) + index * size_of(type));
+  }
+  return narrowed<int64_t>(load_element(type, array, index));
+}
+
 void store_element(DataType type, void* array, int64_t index, double value) {
   info(type).store(static_cast<uint8_t*>(array) + index * size_of(type), value);
+}
+
+void store_wrapped(DataType type, void* array, int64_t index, int64_t value) {
+  if (is_float(type) || type == DataType::kBool) {
+    store_element(type, array, index, static_cast<double>(value));
+  } else {
+    std::memcpy(static_cast<uint8_t*>(array) + index * size_of(type), &value, size_of(type));
+  }
+}
+
+void store_cast(DataType type, void* array, int64_t index, double value) {
+  if (is_float(type) || type == DataType::kBool) {
+    store_element(type, array, index, value);
+  } else {
+    store_wrapped(type, array, index, narrowed<int64_t>(std::trunc(value)));
+  }
 }
 
 }  // namespace outcrop

@@ -35,6 +35,7 @@ inline bool is_float(DataType type) {
 std::optional<DataType> data_type_named(std::string_view name);
 std::optional<DataType> data_type_of_onnx(int onnx_type);
 std::optional<DataType> data_type_of_api(int tensor_type);
+int onnx_number_of(DataType type);
 
 // real = (stored - zero_point) * scale
 struct Encoding {
@@ -50,15 +51,25 @@ struct Encoding {
 
 inline constexpr Encoding kRealValues = {};
 
-// Indices and counts, as opposed to quantised reals.
+// Indices, counts and truth values, as opposed to quantised reals. In a .rknn file an int8 tensor
+// is quantised even if its scale is 1.
 inline bool is_plain_integer(Encoding encoding) {
-  return encoding == Encoding{DataType::kInt64} || encoding == Encoding{DataType::kInt32};
+  return !is_float(encoding.type) && encoding == Encoding{encoding.type};
 }
 
 // Element `index` of an array of any alignment. Exact, but for int64 values beyond 2^53.
 double load_element(DataType type, const void* array, int64_t index);
 
+// Exact for every integer type.
+int64_t load_integer(DataType type, const void* array, int64_t index);
+
 // Integers round to nearest, ties to even, and saturate.
 void store_element(DataType type, void* array, int64_t index, double value);
+
+// As a cast in C: an integer type keeps the low bits.
+void store_wrapped(DataType type, void* array, int64_t index, int64_t value);
+
+// As ONNX's Cast: towards 0, and then like store_wrapped().
+void store_cast(DataType type, void* array, int64_t index, double value);
 
 }  // namespace outcrop

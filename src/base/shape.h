@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/status.h"
 #include "rknn_api.h"
 
 namespace outcrop {
@@ -45,6 +47,24 @@ bool has_one_layout(const Shape& shape);
 // Strides that repeat a tensor over `target`, by numpy's rule. It must be broadcastable.
 Strides broadcast_strides(const Shape& shape, const Strides& strides, const Shape& target);
 bool is_broadcastable(const Shape& shape, const Shape& target);
+// The shape that both repeat to, if there is one.
+std::optional<Shape> broadcast_together(const Shape& left, const Shape& right);
+
+// An axis as ONNX gives it, where -1 is the last.
+Result<size_t> resolve_axis(int64_t axis, const Shape& shape);
+// For each axis of the shape, whether it is one of `axes`.
+Result<std::vector<bool>> mark_axes(const std::vector<int64_t>& axes, const Shape& shape);
+// first, first + 1, ... up to, but without, `last`.
+std::vector<int64_t> axis_range(size_t first, size_t last);
+
+// What Python's [start:end:step] takes from an axis. A step of 0 takes nothing.
+struct SliceRange {
+  int64_t first = 0;
+  int64_t step = 1;
+  int64_t size = 0;
+
+  static SliceRange of(int64_t start, int64_t end, int64_t step, int64_t axis_size);
+};
 
 // Such as "[1, 3, 224, 224]".
 std::string to_string(const Shape& shape);

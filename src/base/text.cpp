@@ -72,6 +72,23 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> pieces;
+  while (!text.empty()) {
+    const std::string_view piece = text.substr(0, text.find_first_of(separators));
+    if (!piece.empty()) {
+      pieces.push_back(piece);
+    }
+    text.remove_prefix(std::max<size_t>(piece.size(), 1));
+  }
+  return pieces;
+}
+
+bool has_word(std::string_view list, std::string_view word) {
+  const std::vector<std::string_view> words = split(list, " ");
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
 bool equals_ignoring_case(std::string_view left, std::string_view right) {
   const auto same_letter = [](unsigned char a, unsigned char b) {
     return std::tolower(a) == std::tolower(b);

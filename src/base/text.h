@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace outcrop {
 
@@ -12,6 +13,12 @@ namespace outcrop {
 std::string printable(std::string_view text);
 
 bool equals_ignoring_case(std::string_view left, std::string_view right);
+
+// The pieces between any of the `separators`, without empty ones.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators);
+
+// Whether `word` is in a list that spaces separate.
+bool has_word(std::string_view list, std::string_view word);
 
 inline bool starts_with(std::string_view text, std::string_view prefix) {
   return text.substr(0, prefix.size()) == prefix;

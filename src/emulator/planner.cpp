@@ -90,6 +90,30 @@ Value Planner::in_encoding(const Value& value, Encoding encoding) {
   return result;
 }
 
+Value Planner::reshaped(const Value& value, Shape shape) {
+  Value result = value.shape == shape ? value : in_layout(value, Layout::kRowMajor);
+  result.shape = std::move(shape);
+  return result;
+}
+
+Value Planner::repeated(const Value& value, const Shape& shape, Layout layout) {
+  if (value.shape == shape) {
+    return in_layout(value, layout);
+  }
+  return gather(shape, value, {0, broadcast_strides(value.shape, value.strides(), shape)}, layout);
+}
+
+Value Planner::copy_of(const Value& value) {
+  return gather(value.shape, value, {0, value.strides()}, Layout::kRowMajor);
+}
+
+Value Planner::scalar(double real, Encoding encoding) {
+  Value value = constant({}, encoding, Layout::kRowMajor);
+  store_element(encoding.type, constant_data(value), 0,
+                real / encoding.scale + encoding.zero_point);
+  return value;
+}
+
 Value Planner::transform(const Value& source, const ChannelFunction& function, Encoding encoding,
                          const std::optional<Value>& addend) {
   Value result = temporary(source.shape, encoding, source.layout);

@@ -55,6 +55,14 @@ class Planner {
   Value temporary(Shape shape, Encoding encoding, Layout layout);
   Value in_layout(const Value& value, Layout layout);
   Value in_encoding(const Value& value, Encoding encoding);
+  // The same elements in row-major order, under another shape of as many.
+  Value reshaped(const Value& value, Shape shape);
+  // By numpy's rule. The value must be broadcastable.
+  Value repeated(const Value& value, const Shape& shape, Layout layout);
+  // A row-major copy that steps may overwrite.
+  Value copy_of(const Value& value);
+  // A constant scalar.
+  Value scalar(double real, Encoding encoding);
 
   // A step that applies `function` to each element. If that differs between channels, `source` is
   // channels-last. An addend is like the result but for its scale and zero point.
@@ -70,11 +78,11 @@ class Planner {
   template <typename Function>
   void emit(const std::vector<Value>& values, Function function) {
     struct FunctionStep final : Step {
-      explicit FunctionStep(Function function) : function(std::move(function)) {}
+      explicit FunctionStep(Function&& function) : function(std::move(function)) {}
       void run(const Frame& frame) const override { function(frame); }
       Function function;
     };
-    add_step(values, std::make_unique<FunctionStep>(std::move(function)));
+    add_step(values, std::unique_ptr<Step>(new FunctionStep(std::move(function))));
   }
 
   // Each thread gets at least this many bytes, which keep nothing from step to step.

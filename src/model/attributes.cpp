@@ -37,6 +37,15 @@ double Attributes::real(std::string_view name, double fallback) const {
   return whole == nullptr ? fallback : static_cast<double>(whole->front());
 }
 
+Attributes::Reals Attributes::reals(std::string_view name) const {
+  const auto* list = find<Reals>(name);
+  return list == nullptr ? Reals() : *list;
+}
+
+bool Attributes::flag(std::string_view name, bool fallback) const {
+  return integer(name, fallback ? 1 : 0) != 0;
+}
+
 std::string Attributes::text(std::string_view name, std::string_view fallback) const {
   const auto* value = find<std::string>(name);
   return value == nullptr ? std::string(fallback) : *value;

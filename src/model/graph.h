@@ -29,6 +29,11 @@ struct Tensor {
   NativeForm native;
   bool is_constant = false;
   std::vector<uint8_t> data;  // A constant's stored elements, row-major.
+  // For float weights that were dequantised: their scale, or that of each output channel. It is
+  // only a hint, with which a backend may find the integers again.
+  std::vector<float> steps;
+  // False behind a node of an ONNX file whose results the reader cannot tell.
+  bool is_shape_known = true;
 
   DataType type() const { return encoding.type; }
   int64_t count() const { return element_count(shape); }
@@ -55,7 +60,8 @@ struct Convolution {
 };
 
 // The operators that the reader makes. All others have the name that the file gives them.
-inline constexpr std::string_view kConvolutionOp = "Conv";  // Operands: input, maybe an addend.
+// With Node::convolution the operands are the input and maybe an addend. Without, they are ONNX's.
+inline constexpr std::string_view kConvolutionOp = "Conv";
 inline constexpr std::string_view kChannelFunctionOp = "ChannelFunction";
 
 struct Node {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "base/shape.h"
 #include "base/status.h"
@@ -25,6 +26,20 @@ struct Window {
   WindowAxis rows;
   WindowAxis columns;
 };
+
+// A window's way along one axis.
+struct Slide {
+  WindowAxis window;
+  int64_t pad_behind = 0;
+  int64_t outputs = 0;  // Less than 1 if the window does not fit.
+};
+
+// One for each axis of `input` behind its channels, by all of ONNX's attributes for windows.
+Result<std::vector<Slide>> slide_window(const Attributes& attributes, const Shape& kernel,
+                                        const Shape& input, bool is_transposed = false);
+
+// The shape that those slides give.
+Shape slid_shape(int64_t samples, int64_t channels, const std::vector<Slide>& slides);
 
 // From ONNX's strides, dilations and pads.
 Result<Window> window_from_attributes(const Attributes& attributes, const Shape& kernel);

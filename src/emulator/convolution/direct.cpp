@@ -62,11 +62,12 @@ DirectConvolution::DirectConvolution(const ConvolutionLayer& layer, Encoding out
                                      const kernels::Kernels& kernels)
     : kernels_(&kernels),
       accumulate_(accumulator_for(layer, kernels)),
-      finish_(kernels, is_float(output.type) ? DataType::kFloat32 : DataType::kInt32,
+      finish_(kernels, is_float(layer.input_encoding.type) ? DataType::kFloat32 : DataType::kInt32,
               layer.function, output, addend),
       batch_(layer.batch),
       input_(layer.input),
       output_(layer.output),
+      input_element_size_(size_of(layer.input_encoding.type)),
       element_size_(size_of(output.type)) {
   for (const PhaseAxis& rows :
        split_into_phases(layer.window.rows, layer.is_transposed, output_.rows)) {
@@ -156,7 +157,7 @@ void DirectConvolution::run(const uint8_t* input, const uint8_t* addend, uint8_t
   frame.threads.run(batch_ * band_count_, [&](int64_t task, int thread) {
     const int64_t sample = task / band_count_;
     const int64_t output_offset = sample * output_.count() * element_size_;
-    const Band band = {input + sample * input_.count() * element_size_,
+    const Band band = {input + sample * input_.count() * input_element_size_,
                        addend == nullptr ? nullptr : addend + output_offset, output + output_offset,
                        task % band_count_ * band_rows_, frame.scratch_of(thread)};
     for (const Phase& phase : phases_) {

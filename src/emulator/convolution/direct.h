@@ -67,7 +67,8 @@ class DirectConvolution {
   int64_t batch_;
   ImageSize input_;
   ImageSize output_;
-  int64_t element_size_;
+  int64_t input_element_size_;
+  int64_t element_size_;  // Of the output.
   std::vector<Phase> phases_;
   int64_t band_rows_ = 0;
   int64_t band_count_ = 0;

@@ -6,7 +6,7 @@ namespace outcrop::emulator {
 
 Result<ConvolutionLayer> decode_layer(const Node& node, const Tensor& input, const Tensor& output) {
   if (!node.convolution) {
-    return Status::unsupported("a convolution that is not for the NPU");
+    return Status::unsupported("the reader has not lifted it");
   }
   ConvolutionLayer layer;
   layer.batch = input.shape[kBatchAxis];
@@ -19,18 +19,27 @@ Result<ConvolutionLayer> decode_layer(const Node& node, const Tensor& input, con
   ASSIGN_OR_RETURN(layer.weights, node.convolution->read_weights());
 
   layer.function = node.function;
-  layer.starts.resize(layer.output.channels);
   for (int64_t channel = 0; !is_float(input.type()) && channel < layer.output.channels; ++channel) {
     // The graph's sums are of stored inputs, which is more by the zero point times every weight.
+    layer.function.bias[channel] +=
+        input.encoding.zero_point * layer.kernel(channel).cast<double>().sum();
+  }
+  choose_starts(layer);
+  return layer;
+}
+
+void choose_starts(ConvolutionLayer& layer) {
+  layer.starts.assign(layer.output.channels, 0);
+  if (is_float(layer.input_encoding.type)) {
+    return;
+  }
+  for (int64_t channel = 0; channel < layer.output.channels; ++channel) {
     double& bias = layer.function.bias[channel];
-    bias += input.encoding.zero_point * layer.kernel(channel).cast<double>().sum();
-    // Starting a sum at its bias costs the kernels nothing.
     if (std::abs(bias) + layer.largest_sum(channel) < INT32_MAX) {
       layer.starts[channel] = static_cast<int32_t>(bias);
       bias -= layer.starts[channel];
     }
   }
-  return layer;
 }
 
 }  // namespace outcrop::emulator

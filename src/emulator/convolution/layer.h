@@ -49,4 +49,7 @@ struct ConvolutionLayer {
 
 Result<ConvolutionLayer> decode_layer(const Node& node, const Tensor& input, const Tensor& output);
 
+// Moves what it can of the function's bias into the starts, which cost the kernels nothing.
+void choose_starts(ConvolutionLayer& layer);
+
 }  // namespace outcrop::emulator

@@ -65,23 +65,31 @@ Value take_slices(Planner& planner, const Value& source, size_t axis, std::vecto
   return result;
 }
 
-Value interpolate_slices(Planner& planner, const Value& source, size_t axis,
-                         std::vector<double> positions) {
-  Value result = resized(planner, source, axis, positions.size());
+Value blend_slices(Planner& planner, const Value& source, size_t axis, const Value& taps,
+                   float fill) {
+  using Slice = Eigen::Map<const Eigen::ArrayXf>;
+  Value result = resized(planner, source, axis, taps.shape[0]);
   const AxisSplit from = AxisSplit::of(source, axis);
   const AxisSplit to = AxisSplit::of(result, axis);
-  planner.emit({source, result}, [=, positions = std::move(positions)](const Frame& frame) {
-    const auto slice = [&](const Value& value, int64_t number) {
-      return Eigen::Map<Eigen::ArrayXf>(frame.at<float>(value.buffer) + number * from.inner,
-                                        static_cast<Eigen::Index>(from.inner));
-    };
+  const int64_t width = taps.shape[1];
+  planner.emit({source, taps, result}, [=](const Frame& frame) {
+    const auto inner = static_cast<Eigen::Index>(from.inner);
     for_each_slice(frame, to, [&](int64_t outer, int64_t index) {
-      const auto before = static_cast<int64_t>(positions[index]);
-      const int64_t after = std::min(before + 1, from.size - 1);
-      const auto weight = static_cast<float>(positions[index] - static_cast<double>(before));
-      slice(result, outer * to.size + index) =
-          slice(source, outer * from.size + before) * (1 - weight) +
-          slice(source, outer * from.size + after) * weight;
+      const float* slices = frame.at<float>(source.buffer) + outer * from.size * inner;
+      const auto term = [&](const Tap& tap) {
+        return Slice(slices + tap.index * from.inner, inner) * tap.weight;
+      };
+      const Tap* own = frame.at<Tap>(taps.buffer) + index * width;
+      Eigen::Map<Eigen::ArrayXf> sum(
+          frame.at<float>(result.buffer) + (outer * to.size + index) * inner, inner);
+      if (own[0].index == kFillIndex) {
+        sum.setConstant(fill);
+        return;
+      }
+      sum = term(own[0]) + term(own[1]);
+      for (int64_t tap = 2; tap < width; tap += 2) {
+        sum += term(own[tap]) + term(own[tap + 1]);
+      }
     });
   });
   return result;

@@ -18,6 +18,10 @@ struct AxisSplit {
     const int64_t inner = value.strides()[axis];
     return {value.count() / (value.shape[axis] * inner), value.shape[axis], inner};
   }
+
+  // The lines along the axis are numbered through the other axes. This is where one starts.
+  int64_t line_count() const { return outer * inner; }
+  int64_t start_of(int64_t line) const { return line / inner * size * inner + line % inner; }
 };
 
 inline constexpr int64_t kFillIndex = -1;
@@ -27,8 +31,15 @@ inline constexpr int64_t kFillIndex = -1;
 Value take_slices(Planner& planner, const Value& source, size_t axis, std::vector<int64_t> indices,
                   double fill = 0);
 
-// The same at positions between slices, by straight lines. `source` is float32.
-Value interpolate_slices(Planner& planner, const Value& source, size_t axis,
-                         std::vector<double> positions);
+// One term of a weighted sum of slices. The index may be kFillIndex.
+struct Tap {
+  int32_t index;
+  float weight;
+};
+
+// Each slice of the result is such a sum. `taps` is [result's size][an even number of Tap], and
+// `source` is float32.
+Value blend_slices(Planner& planner, const Value& source, size_t axis, const Value& taps,
+                   float fill);
 
 }  // namespace outcrop::emulator

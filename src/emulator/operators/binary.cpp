@@ -1,5 +1,7 @@
 // Functions of two elements, with broadcasting.
+#include <algorithm>
 #include <cmath>
+#include <functional>
 
 #include "emulator/operators.h"
 #include "emulator/operators/elementwise.h"
@@ -29,6 +31,14 @@ void subtract(Reals& x, const Reals& y) { x -= y; }
 void multiply(Reals& x, const Reals& y) { x *= y; }
 void divide(Reals& x, const Reals& y) { x /= y; }
 void parametric_relu(Reals& x, const Reals& y) { x = (x < 0).select(x * y, x); }
+
+void larger(Reals& x, const Reals& y) { x = x.max(y); }
+void smaller(Reals& x, const Reals& y) { x = x.min(y); }
+
+template <typename Relation>
+void compare(Reals& x, const Reals& y) {
+  std::transform(x.data(), x.data() + x.size(), y.data(), x.data(), Relation());
+}
 
 void power(Reals& x, const Reals& y) {
   if ((y == 2).all()) {
@@ -75,8 +85,12 @@ Status plan_with_constant(const Operation& operation, const ChannelConstant& con
   return Status::ok();
 }
 
+bool is_tuned_for_reals(const Operation& operation) {
+  return operation.is_tuned() && !operation.holds_integers(operation.output().encoding);
+}
+
 Status plan_add(const Operation& operation) {
-  if (!operation.is_tuned()) {
+  if (!is_tuned_for_reals(operation)) {
     return plan_binary<add>(operation);
   }
   if (const auto constant = find_channel_constant(operation)) {
@@ -98,7 +112,8 @@ Status plan_add(const Operation& operation) {
 }
 
 Status plan_multiply(const Operation& operation) {
-  const auto constant = operation.is_tuned() ? find_channel_constant(operation) : std::nullopt;
+  const auto constant =
+      is_tuned_for_reals(operation) ? find_channel_constant(operation) : std::nullopt;
   if (!constant) {
     return plan_binary<multiply>(operation);
   }
@@ -108,35 +123,82 @@ Status plan_multiply(const Operation& operation) {
                             });
 }
 
-// For floats ONNX allows only the remainder with the sign of x.
+// With the sign of x, as in C.
 void remainder(Reals& x, const Reals& y) {
   x = x.binaryExpr(y, [](float left, float right) { return std::fmod(left, right); });
 }
 
-template <Status (*kPlanForReals)(const Operation&)>
-Status plan_arithmetic(const Operation& operation) {
-  return is_plain_integer(operation.output().encoding) ? plan_integer_arithmetic(operation)
-                                                       : kPlanForReals(operation);
+// With the sign of y. ONNX has this for integers only, but the vendor's toolkit may store those as
+// float16.
+void modulo(Reals& x, const Reals& y) {
+  x = x.binaryExpr(y, [](float left, float right) {
+    const float rest = std::fmod(left, right);
+    return rest != 0 && (rest < 0) != (right < 0) ? rest + right : rest;
+  });
 }
 
 Status plan_remainder(const Operation& operation) {
-  if (operation.attributes().integer("fmod", 0) == 0) {
-    return Status::unsupported("it needs fmod = 1 for values that are no integers");
-  }
-  return plan_binary<remainder>(operation);
+  return operation.attributes().flag("fmod") ? plan_binary<remainder>(operation)
+                                             : plan_binary<modulo>(operation);
 }
+
+// Joins any number of operands, from the first on.
+template <void (*kFunction)(Reals&, const Reals&), bool kAverages = false>
+Status plan_chain(const Operation& operation) {
+  const size_t count = operation.node().inputs.size();
+  ASSIGN_OR_RETURN(Value value, operation.broadcast_operand(0, operation.operand(0).layout));
+  for (size_t number = 1; number < count; ++number) {
+    if (!operation.has_input(number)) {
+      return operation.shape_mismatch();
+    }
+    ASSIGN_OR_RETURN(const Value next, operation.broadcast_operand(number, value.layout));
+    value = emit_elementwise(operation, value, next, kFunction, kRealValues);
+  }
+  ChannelFunction function = kernels::dequantizing(value.encoding);
+  function.scale[0] /= static_cast<double>(kAverages ? count : 1);
+  operation.define(operation.planner().transform(value, function, operation.output().encoding));
+  return Status::ok();
+}
+
+template <Status (*kPlanForReals)(const Operation&)>
+Status plan_arithmetic(const Operation& operation) {
+  return has_integer_operands(operation) ? plan_integer_arithmetic(operation)
+                                         : kPlanForReals(operation);
+}
+
+template <typename Relation>
+constexpr auto kPlanComparison = plan_arithmetic<plan_binary<compare<Relation>>>;
 
 }  // namespace
 
 OperatorTable binary_operators() {
+  constexpr Computes kNumbers = Computes::kRealsOrIntegers;
+  constexpr Computes kIntegers = Computes::kIntegers;
   return {
-      {"Add", 2, plan_arithmetic<plan_add>, Computes::kRealsOrIntegers},
-      {"Div", 2, plan_arithmetic<plan_binary<divide>>, Computes::kRealsOrIntegers},
-      {"Mod", 2, plan_arithmetic<plan_remainder>, Computes::kRealsOrIntegers},
-      {"Mul", 2, plan_arithmetic<plan_multiply>, Computes::kRealsOrIntegers},
+      {"Add", 2, plan_arithmetic<plan_add>, kNumbers},
+      {"And", 2, plan_integer_arithmetic, kIntegers},
+      {"BitShift", 2, plan_integer_arithmetic, kIntegers, "direction"},
+      {"BitwiseAnd", 2, plan_integer_arithmetic, kIntegers},
+      {"BitwiseNot", 1, plan_integer_arithmetic, kIntegers},
+      {"BitwiseOr", 2, plan_integer_arithmetic, kIntegers},
+      {"BitwiseXor", 2, plan_integer_arithmetic, kIntegers},
+      {"Div", 2, plan_arithmetic<plan_binary<divide>>, kNumbers},
+      {"Equal", 2, kPlanComparison<std::equal_to<>>, kNumbers},
+      {"Greater", 2, kPlanComparison<std::greater<>>, kNumbers},
+      {"GreaterOrEqual", 2, kPlanComparison<std::greater_equal<>>, kNumbers},
+      {"Less", 2, kPlanComparison<std::less<>>, kNumbers},
+      {"LessOrEqual", 2, kPlanComparison<std::less_equal<>>, kNumbers},
+      {"Max", 1, plan_arithmetic<plan_chain<larger>>, kNumbers},
+      {"Mean", 1, plan_chain<add, true>},
+      {"Min", 1, plan_arithmetic<plan_chain<smaller>>, kNumbers},
+      {"Mod", 2, plan_arithmetic<plan_remainder>, kNumbers, "fmod"},
+      {"Mul", 2, plan_arithmetic<plan_multiply>, kNumbers},
+      {"Or", 2, plan_integer_arithmetic, kIntegers},
       {"PRelu", 2, plan_binary<parametric_relu>},
-      {"Pow", 2, plan_binary<power>},
-      {"Sub", 2, plan_arithmetic<plan_binary<subtract>>, Computes::kRealsOrIntegers},
+      {"Pow", 2, plan_arithmetic<plan_binary<power>>, kNumbers},
+      {"Sub", 2, plan_arithmetic<plan_binary<subtract>>, kNumbers},
+      {"Sum", 1, plan_chain<add>},
+      {"Xor", 2, plan_integer_arithmetic, kIntegers},
   };
 }
 

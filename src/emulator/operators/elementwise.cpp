@@ -18,15 +18,16 @@ constexpr int64_t kTaskElements = 8 * kChunk;
 // Stored elements in, stored elements out.
 class ChunkedFunction {
  public:
-  ChunkedFunction(const Operation& operation, Encoding x, Encoding y, ElementwiseFunction function)
+  ChunkedFunction(const Operation& operation, Encoding x, Encoding y, Encoding result,
+                  ElementwiseFunction function)
       : function_(std::move(function)),
         read_x_(ChannelTransform::between(*operation.planner().cpu().kernels, x, kRealValues)),
         read_y_(ChannelTransform::between(*operation.planner().cpu().kernels, y, kRealValues)),
         write_(*operation.planner().cpu().kernels, DataType::kFloat32, operation.bounding(),
-               operation.output().encoding),
+               result),
         x_size_(size_of(x.type)),
         y_size_(size_of(y.type)),
-        result_size_(size_of(operation.output().type())) {}
+        result_size_(size_of(result.type)) {}
 
   // `y` may be null.
   void run(const uint8_t* x, const uint8_t* y, uint8_t* result, int64_t first, int64_t end) const {
@@ -79,11 +80,12 @@ void emit_table(Planner& planner, const ChunkedFunction& function, const Value& 
 
 }  // namespace
 
-void plan_elementwise(const Operation& operation, const Value& x, const std::optional<Value>& y,
-                      ElementwiseFunction function) {
+Value emit_elementwise(const Operation& operation, const Value& x, const std::optional<Value>& y,
+                       ElementwiseFunction function, Encoding encoding) {
   Planner& planner = operation.planner();
-  const Value result = planner.temporary(x.shape, operation.output().encoding, x.layout);
-  ChunkedFunction chunked(operation, x.encoding, y.value_or(x).encoding, std::move(function));
+  Value result = planner.temporary(x.shape, encoding, x.layout);
+  ChunkedFunction chunked(operation, x.encoding, y.value_or(x).encoding, encoding,
+                          std::move(function));
   if (operation.is_tuned() && !y && x.type() == DataType::kInt8 && result.type() == x.type()) {
     emit_table(planner, chunked, x, result);
   } else {
@@ -95,7 +97,14 @@ void plan_elementwise(const Operation& operation, const Value& x, const std::opt
                    });
                  });
   }
-  operation.define(result);
+  return result;
+}
+
+void plan_elementwise(const Operation& operation, const Value& x, const std::optional<Value>& y,
+                      ElementwiseFunction function) {
+  const std::optional<Value> other = y ? std::optional(operation.as_reals(*y)) : std::nullopt;
+  operation.define(emit_elementwise(operation, operation.as_reals(x), other, std::move(function),
+                                    operation.real_encoding()));
 }
 
 }  // namespace outcrop::emulator

@@ -15,8 +15,12 @@ using Reals = Eigen::Map<Eigen::ArrayXf>;
 // Replaces the real values in `x`. With one operand, `y` means nothing.
 using ElementwiseFunction = std::function<void(Reals& x, const Reals& y)>;
 
-// Defines the node's result as function(x, y), within the node's bounds. The operands have the
-// result's shape and one layout. They become float32 a chunk at a time.
+// function(x, y), within the node's bounds. The operands have one shape and one layout. They become
+// float32 a chunk at a time.
+Value emit_elementwise(const Operation& operation, const Value& x, const std::optional<Value>& y,
+                       ElementwiseFunction function, Encoding encoding);
+
+// Defines the node's result as that.
 void plan_elementwise(const Operation& operation, const Value& x, const std::optional<Value>& y,
                       ElementwiseFunction function);
 

@@ -1,10 +1,13 @@
+// Functions of integers and truth values, which are exact.
 #pragma once
 
 #include "emulator/operation.h"
 
 namespace outcrop::emulator {
 
-// Add, Sub, Mul, Div or Mod, by the node's name, exactly and with broadcasting.
+// Whether the operands and the result all hold integers.
+bool has_integer_operands(const Operation& operation);
+
 Status plan_integer_arithmetic(const Operation& operation);
 
 }  // namespace outcrop::emulator

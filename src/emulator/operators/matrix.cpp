@@ -1,9 +1,12 @@
-// Products of two activations, and attention.
+// Matrix products, and attention.
 #include <Eigen/Core>
 
 #include "base/arithmetic.h"
+#include "emulator/convolution/emit.h"
 #include "emulator/operators.h"
 #include "emulator/operators/elementwise.h"
+#include "emulator/operators/walk.h"
+#include "model/einsum.h"
 
 namespace outcrop::emulator {
 namespace {
@@ -38,35 +41,159 @@ void emit_product(Planner& planner, const Matrices& left, const Matrices& right,
   });
 }
 
-// The operand as float32, with its leading axes repeated to the result's.
-Result<Matrices> batched_operand(const Operation& operation, size_t number) {
-  const Value value = operation.real_operand(number, Layout::kRowMajor);
-  Shape shape = operation.output().shape;
-  if (shape.size() < 2 || value.shape.size() < 2) {
-    return Status::unsupported("a product with a vector is not implemented");
+// Rows times a constant matrix are a 1x1 convolution, for which there are tuned kernels.
+// `rows` is 2-D, and the matrix is the second operand.
+Result<Value> emit_dense_layer(const Operation& operation, const Value& rows, bool is_transposed,
+                               std::vector<double> biases, Encoding encoding) {
+  Planner& planner = operation.planner();
+  const std::vector<double> matrix = operation.input(1).real_values();
+  const int64_t depth = rows.shape[1];
+  const auto outputs = static_cast<int64_t>(biases.size());
+  RealLayer layer;
+  layer.output = {1, outputs, rows.shape[0], 1};
+  layer.weights.resize(matrix.size());
+  for (int64_t i = 0; i < depth * outputs; ++i) {
+    layer.weights[i] =
+        static_cast<float>(matrix[is_transposed ? i : i % depth * outputs + i / depth]);
   }
-  std::copy_n(value.shape.rbegin(), 2, shape.rbegin());
-  if (!is_broadcastable(value.shape, shape)) {
-    return operation.shape_mismatch();
-  }
-  const View repeated = {0, broadcast_strides(value.shape, value.strides(), shape)};
-  return Matrices{value.count() == element_count(shape)
-                      ? value
-                      : operation.planner().gather(shape, value, repeated, Layout::kRowMajor),
-                  shape[shape.size() - 2], shape.back()};
+  layer.biases = std::move(biases);
+  layer.steps = operation.input(1).steps;
+  layer.bounds = operation.node().function.activation.bounds;
+  const Value image = {
+      rows.buffer, {1, depth, rows.shape[0], 1}, rows.encoding, Layout::kChannelsLast};
+  ASSIGN_OR_RETURN(const Value result, emit_real_layer(planner, std::move(layer), image, encoding));
+  return Value{result.buffer, {rows.shape[0], outputs}, encoding, Layout::kRowMajor};
 }
 
+// The operands as float32, with their leading axes repeated to `batch`.
+Matrices batched(const Operation& operation, size_t number, const Shape& own, Shape batch) {
+  Planner& planner = operation.planner();
+  const Value value = planner.reshaped(operation.real_operand(number, Layout::kRowMajor), own);
+  batch.insert(batch.end(), own.end() - 2, own.end());
+  return {value.count() == element_count(batch) ? value
+                                                : planner.repeated(value, batch, Layout::kRowMajor),
+          own[own.size() - 2], own.back()};
+}
+
+// A vector is a matrix of one row on the left, and of one column on the right.
 Status plan_matmul(const Operation& operation) {
-  ASSIGN_OR_RETURN(const Matrices left, batched_operand(operation, 0));
-  ASSIGN_OR_RETURN(const Matrices right, batched_operand(operation, 1));
-  const Value result = operation.real_result(Layout::kRowMajor);
-  if (left.columns != right.rows || result.shape[result.shape.size() - 2] != left.rows ||
-      result.shape.back() != right.columns) {
+  Planner& planner = operation.planner();
+  Shape left = operation.input(0).shape;
+  Shape right = operation.input(1).shape;
+  left.insert(left.begin(), left.size() < 2 ? 2 - left.size() : 0, 1);
+  right.resize(std::max<size_t>(right.size(), 2), 1);
+  const int64_t depth = left.back();
+  const std::optional<Shape> batch =
+      broadcast_together({left.begin(), left.end() - 2}, {right.begin(), right.end() - 2});
+  if (!batch || right[right.size() - 2] != depth) {
     return operation.shape_mismatch();
   }
-  emit_product(operation.planner(), left, right, {result, left.rows, right.columns});
-  operation.define(
-      operation.planner().transform(result, operation.bounding(), operation.output().encoding));
+  Shape shape = *batch;
+  shape.insert(shape.end(), {left[left.size() - 2], right.back()});
+  if (!is_within(shape, operation.output().count())) {
+    return operation.shape_mismatch();
+  }
+  if (operation.is_tuned() && operation.input(1).is_constant &&
+      operation.input(1).count() == depth * right.back()) {
+    const Value rows = planner.reshaped(operation.as_reals(operation.operand(0, Layout::kRowMajor)),
+                                        {element_count(left) / depth, depth});
+    ASSIGN_OR_RETURN(const Value result,
+                     emit_dense_layer(operation, rows, false, std::vector<double>(right.back()),
+                                      operation.real_encoding()));
+    return operation.define_if_wanted(planner.reshaped(result, shape), 0);
+  }
+  const Matrices rows = batched(operation, 0, left, *batch);
+  const Matrices columns = batched(operation, 1, right, *batch);
+  const Value result = planner.temporary(shape, kRealValues, Layout::kRowMajor);
+  emit_product(planner, rows, columns, {result, rows.rows, columns.columns});
+  return operation.define_if_wanted(
+      planner.transform(result, operation.bounding(), operation.real_encoding()), 0);
+}
+
+// An operand of a Gemm, row-major and turned as its attribute says.
+Value gemm_operand(const Operation& operation, size_t number) {
+  Value value = operation.operand(number, Layout::kRowMajor);
+  if (!operation.attributes().flag(number == 0 ? "transA" : "transB")) {
+    return value;
+  }
+  return operation.planner().gather({value.shape[1], value.shape[0]}, value,
+                                    {0, {1, value.shape[1]}}, value.layout);
+}
+
+// alpha * A * B + beta * C
+Status plan_gemm(const Operation& operation) {
+  enum Operand : size_t { kA, kB, kC };
+  Planner& planner = operation.planner();
+  const Shape& shape = operation.output().shape;
+  const Shape& b = operation.input(kB).shape;
+  const bool is_transposed = operation.attributes().flag("transB");
+  if (operation.input(kA).shape.size() != 2 || b.size() != 2) {
+    return operation.shape_mismatch();
+  }
+  const Value rows = gemm_operand(operation, kA);
+  const int64_t depth = rows.shape[1];
+  if (depth != b[is_transposed ? 1 : 0] ||
+      shape != Shape{rows.shape[0], b[is_transposed ? 0 : 1]}) {
+    return operation.shape_mismatch();
+  }
+  const auto alpha = static_cast<float>(operation.attributes().real("alpha", 1));
+  const auto beta = static_cast<float>(operation.attributes().real("beta", 1));
+  const bool has_c = operation.has_input(kC);
+  if (operation.is_tuned() && operation.are_constant({kB, kC}) && alpha == 1 && beta == 1 &&
+      (!has_c || (operation.input(kC).count() == shape[1] &&
+                  is_broadcastable(operation.input(kC).shape, {1, shape[1]})))) {
+    std::vector<double> biases =
+        has_c ? operation.input(kC).real_values() : std::vector<double>(shape[1]);
+    ASSIGN_OR_RETURN(const Value result,
+                     emit_dense_layer(operation, rows, is_transposed, std::move(biases),
+                                      operation.real_encoding()));
+    operation.define(result);
+    return Status::ok();
+  }
+  const Matrices left = {planner.in_encoding(rows, kRealValues), shape[0], depth};
+  const Matrices right = {planner.in_encoding(gemm_operand(operation, kB), kRealValues), depth,
+                          shape[1]};
+  const Value product = operation.real_result(Layout::kRowMajor);
+  emit_product(planner, left, right, {product, shape[0], shape[1]});
+  ASSIGN_OR_RETURN(const Value addend,
+                   has_c ? operation.broadcast_operand(kC, product.layout)
+                         : planner.repeated(planner.scalar(0, kRealValues), shape, product.layout));
+  plan_elementwise(operation, product, addend,
+                   [=](Reals& x, const Reals& y) { x = alpha * x + beta * y; });
+  return Status::ok();
+}
+
+Status plan_einsum(const Operation& operation) {
+  std::vector<Value> values;
+  std::vector<Shape> shapes;
+  for (size_t number = 0; operation.has_input(number); ++number) {
+    shapes.push_back(values.emplace_back(operation.real_operand(number, Layout::kRowMajor)).shape);
+  }
+  ASSIGN_OR_RETURN(const Contraction loops,
+                   parse_einsum(operation.attributes().text("equation"), shapes));
+  if (loops.summed.size() > kMaxRank || !is_within(loops.summed, INT32_MAX)) {
+    return Status::unsupported("it sums over {}, which is too much", to_string(loops.summed));
+  }
+  RETURN_IF_ERROR(operation.expect_shape(loops.kept));
+  const Value result = values.emplace_back(operation.real_result(Layout::kRowMajor));
+  operation.planner().emit(values, [=](const Frame& frame) {
+    frame.threads.run(result.count(), [&](int64_t position, int /*thread*/) {
+      const Index outer = index_at(position, loops.kept);
+      Index inner{};
+      double sum = 0;
+      do {
+        double term = 1;
+        for (size_t number = 0; number < shapes.size(); ++number) {
+          term *= frame.at<float>(
+              values[number].buffer)[position_of(outer, loops.kept_strides[number]) +
+                                     position_of(inner, loops.summed_strides[number])];
+        }
+        sum += term;
+      } while (advance(inner, loops.summed));
+      frame.at<float>(result.buffer)[position] = static_cast<float>(sum);
+    });
+  });
+  operation.define(result);
   return Status::ok();
 }
 
@@ -155,7 +282,9 @@ Status plan_attention(const Operation& operation) {
 
 OperatorTable matrix_operators() {
   return {
-      {"MatMul", 2, plan_matmul},
+      {"Einsum", 1, plan_einsum, Computes::kRealsOrIntegers, "equation", kNotForNpu},
+      {"Gemm", 2, plan_gemm, Computes::kReals, "alpha beta transA transB", kNotForNpu},
+      {"MatMul", 2, plan_matmul, Computes::kRealsOrIntegers},
       {"exMatMul", 2, plan_channel_matmul},
       {"exSDPAttention", 3, plan_attention},
   };

@@ -2,26 +2,131 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/arithmetic.h"
 #include "emulator/operators.h"
+#include "emulator/operators/walk.h"
 
 namespace outcrop::emulator {
 namespace {
 
-// The result's shape is in the graph, so the shape operand is not read.
-Status plan_reshape(const Operation& operation) {
+// The result's shape is in the graph, so an operand that decides it is only verified.
+Status plan_new_shape(const Operation& operation) {
   if (operation.input(0).count() != operation.output().count()) {
     return operation.shape_mismatch();
   }
-  Value value = operation.operand(0, Layout::kRowMajor);
-  value.shape = operation.output().shape;
-  operation.define(value);
+  operation.define(operation.planner().reshaped(operation.operand(0), operation.output().shape));
   return Status::ok();
+}
+
+Status plan_reshape(const Operation& operation) {
+  const Shape& from = operation.input(0).shape;
+  const Shape& to = operation.output().shape;
+  RETURN_IF_ERROR(operation.verify(1, to.size(), [=](const int64_t* sizes) {
+    for (size_t axis = 0; axis < to.size(); ++axis) {
+      const int64_t size = sizes[axis] == 0 && axis < from.size() ? from[axis] : sizes[axis];
+      if (size != to[axis] && size != -1) {
+        return false;
+      }
+    }
+    return std::count(sizes, sizes + to.size(), -1) <= 1;
+  }));
+  return plan_new_shape(operation);
+}
+
+// Squeeze and Unsqueeze: the axes are those that only the longer shape has.
+Status plan_axes_of_one(const Operation& operation) {
+  const auto [shorter, longer] =
+      std::minmax({operation.input(0).shape, operation.output().shape},
+                  [](const Shape& left, const Shape& right) { return left.size() < right.size(); });
+  const size_t count = longer.size() - shorter.size();
+  const auto agrees = [count, shorter = shorter, longer = longer](const int64_t* axes) {
+    Index is_named{};
+    bool fits = mark_axes_in(is_named, axes, count, longer.size());
+    for (size_t axis = 0, kept = 0; fits && axis < longer.size(); ++axis) {
+      fits = longer[axis] == (is_named[axis] != 0 ? 1 : shorter[kept++]);
+    }
+    return fits;
+  };
+  RETURN_IF_ERROR(operation.verify(1, count, agrees));
+  return plan_new_shape(operation);
 }
 
 Status plan_expand(const Operation& operation) {
   ASSIGN_OR_RETURN(const Value value, operation.broadcast_operand(0, operation.operand(0).layout));
+  Shape from = operation.input(0).shape;
+  from.insert(from.begin(), value.shape.size() - from.size(), 1);
+  const size_t count =
+      std::min<size_t>(operation.has_input(1) ? operation.input(1).count() : 0, from.size());
+  RETURN_IF_ERROR(operation.verify(1, count, [=, to = value.shape](const int64_t* sizes) {
+    const size_t skipped = to.size() - count;
+    for (size_t axis = 0; axis < to.size(); ++axis) {
+      const int64_t size = axis < skipped ? 1 : sizes[axis - skipped];
+      if ((size == 1 ? from[axis] : size) != to[axis]) {
+        return false;
+      }
+    }
+    return true;
+  }));
   operation.define(value);
+  return Status::ok();
+}
+
+// Each axis becomes two, of which the outer one does not move in the input.
+Status plan_tile(const Operation& operation) {
+  const Value input = operation.operand(0);
+  const Shape& shape = operation.output().shape;
+  Shape repeats;
+  Shape doubled;
+  View view;
+  for (size_t axis = 0; axis < std::min(shape.size(), input.shape.size()); ++axis) {
+    repeats.push_back(shape[axis] / input.shape[axis]);
+    doubled.insert(doubled.end(), {repeats.back(), input.shape[axis]});
+    view.strides.insert(view.strides.end(), {0, input.strides()[axis]});
+  }
+  if (shape.size() != input.shape.size() || element_count(doubled) != element_count(shape)) {
+    return operation.shape_mismatch();
+  }
+  RETURN_IF_ERROR(operation.verify(1, repeats.size(), [=](const int64_t* given) {
+    return std::equal(repeats.begin(), repeats.end(), given);
+  }));
+  Planner& planner = operation.planner();
+  operation.define(
+      planner.reshaped(planner.gather(doubled, input, view, Layout::kRowMajor), shape));
+  return Status::ok();
+}
+
+// DepthToSpace and SpaceToDepth are one copy between two views of this shape:
+// [sample, channel, row, row in the block, column, column in the block].
+Status plan_blocks(const Operation& operation) {
+  ASSIGN_OR_RETURN(const bool is_channel_major, operation.choice<bool>("mode", {"DCR", "CRD"}));
+  Planner& planner = operation.planner();
+  const Value input = operation.operand(0);
+  const Value result = planner.temporary(operation.output().shape, input.encoding, input.layout);
+  const bool is_to_space = operation.node().op == "DepthToSpace";
+  const Value& deep = is_to_space ? input : result;
+  const Value& wide = is_to_space ? result : input;
+  if (!is_image(deep.shape) || !is_image(wide.shape)) {
+    return operation.shape_mismatch();
+  }
+  const int64_t block = wide.shape[kRowAxis] / deep.shape[kRowAxis];
+  const int64_t channels = wide.shape[kChannelAxis];
+  const int64_t rows = deep.shape[kRowAxis];
+  const int64_t columns = deep.shape[kColumnAxis];
+  if (wide.shape != Shape{deep.shape[kBatchAxis], channels, rows * block, columns * block} ||
+      wide.count() != deep.count() || block != operation.attributes().integer("blocksize", block)) {
+    return operation.shape_mismatch();
+  }
+  const Strides d = deep.strides();
+  const Strides w = wide.strides();
+  const int64_t channel = d[kChannelAxis] * (is_channel_major ? block * block : 1);
+  const int64_t in_block = d[kChannelAxis] * (is_channel_major ? 1 : channels);
+  const View in_deep = {
+      0, {d[kBatchAxis], channel, d[kRowAxis], block * in_block, d[kColumnAxis], in_block}};
+  const View in_wide = {0,
+                        {w[kBatchAxis], w[kChannelAxis], block * w[kRowAxis], w[kRowAxis],
+                         block * w[kColumnAxis], w[kColumnAxis]}};
+  planner.copy({deep.shape[kBatchAxis], channels, rows, block, columns, block}, input,
+               is_to_space ? in_deep : in_wide, result, is_to_space ? in_wide : in_deep);
+  operation.define(result);
   return Status::ok();
 }
 
@@ -86,79 +191,47 @@ Status plan_concat(const Operation& operation) {
   return Status::ok();
 }
 
-// The parts have the sizes of the results.
+// The parts have the sizes of the results. One that is left out is empty.
 Status plan_split(const Operation& operation) {
   const Value whole = operation.operand(0);
-  ASSIGN_OR_RETURN(const size_t axis,
-                   resolve_axis(operation.attributes().integer("axis", 0), whole.shape));
+  ASSIGN_OR_RETURN(const size_t axis, operation.axis(0));
+  Shape sizes(operation.node().outputs.size(), 0);
   int64_t start = 0;
-  for (size_t number = 0; number < operation.node().outputs.size(); ++number) {
-    if (operation.node().outputs[number] == kNoTensor ||
-        !is_part(operation.output(number).shape, whole.shape, axis, start)) {
-      return operation.shape_mismatch();
+  for (size_t number = 0; number < sizes.size(); ++number) {
+    if (!operation.has_output(number)) {
+      continue;
     }
     const Shape& shape = operation.output(number).shape;
-    const View view = {start * whole.strides()[axis], whole.strides()};
-    operation.define(operation.planner().gather(shape, whole, view, whole.layout), number);
-    start += shape[axis];
-  }
-  return start == whole.shape[axis] ? Status::ok() : operation.shape_mismatch();
-}
-
-// Narrows one axis of a view as Python's [start:end:step] does.
-void slice_axis(int64_t start, int64_t end, int64_t step, int64_t& size, int64_t& stride,
-                int64_t& offset) {
-  const auto position = [&](int64_t index) {
-    const int64_t from_front = index < 0 ? index + size : index;
-    return step > 0 ? std::clamp<int64_t>(from_front, 0, size)
-                    : std::clamp<int64_t>(from_front, -1, size - 1);
-  };
-  const int64_t first = position(start);
-  const int64_t distance = step > 0 ? position(end) - first : first - position(end);
-  step = std::clamp(step, -size, size);
-  offset += first * stride;
-  stride *= step;
-  size = divide_up(std::max<int64_t>(distance, 0), std::abs(step));
-}
-
-Status plan_slice(const Operation& operation) {
-  enum Operand : size_t { kData, kStarts, kEnds, kAxes, kSteps };
-  ASSIGN_OR_RETURN(const auto starts, operation.constant_integers(kStarts));
-  ASSIGN_OR_RETURN(const auto ends, operation.constant_integers(kEnds));
-  std::vector<int64_t> first_axes(starts.size());
-  std::iota(first_axes.begin(), first_axes.end(), 0);
-  ASSIGN_OR_RETURN(const auto axes, operation.constant_integers(kAxes, first_axes));
-  ASSIGN_OR_RETURN(const auto steps,
-                   operation.constant_integers(kSteps, std::vector<int64_t>(starts.size(), 1)));
-  if (ends.size() != starts.size() || axes.size() != starts.size() ||
-      steps.size() != starts.size()) {
-    return operation.shape_mismatch();
-  }
-  const Value input = operation.operand(kData);
-  Shape shape = input.shape;
-  View view = {0, input.strides()};
-  for (size_t i = 0; i < starts.size(); ++i) {
-    ASSIGN_OR_RETURN(const size_t axis, resolve_axis(axes[i], shape));
-    if (steps[i] == 0 || shape[axis] == 0) {
+    if (!is_part(shape, whole.shape, axis, start)) {
       return operation.shape_mismatch();
     }
-    slice_axis(starts[i], ends[i], steps[i], shape[axis], view.strides[axis], view.offset);
+    const View view = {start * whole.strides()[axis], whole.strides()};
+    operation.define(operation.planner().gather(shape, whole, view, whole.layout), number);
+    sizes[number] = shape[axis];
+    start += shape[axis];
   }
-  RETURN_IF_ERROR(operation.expect_shape(shape));
-  operation.define(operation.planner().gather(shape, input, view, input.layout));
-  return Status::ok();
+  RETURN_IF_ERROR(operation.verify(1, sizes.size(), [=](const int64_t* given) {
+    return std::equal(sizes.begin(), sizes.end(), given);
+  }));
+  return start == whole.shape[axis] ? Status::ok() : operation.shape_mismatch();
 }
 
 }  // namespace
 
 OperatorTable movement_operators() {
+  constexpr Computes kAny = Computes::kAnyType;
   return {
-      {"Concat", 1, plan_concat, Computes::kAnyType},
-      {"Expand", 1, plan_expand, Computes::kAnyType},
-      {"Reshape", 1, plan_reshape, Computes::kAnyType},
-      {"Slice", 3, plan_slice, Computes::kAnyType},
-      {"Split", 1, plan_split, Computes::kAnyType},
-      {"Transpose", 1, plan_transpose, Computes::kAnyType},
+      {"Concat", 1, plan_concat, kAny, "axis"},
+      {"DepthToSpace", 1, plan_blocks, kAny, "mode"},
+      {"Expand", 1, plan_expand, kAny},
+      {"Flatten", 1, plan_new_shape, kAny},
+      {"Reshape", 1, plan_reshape, kAny},
+      {"SpaceToDepth", 1, plan_blocks, kAny},
+      {"Split", 1, plan_split, kAny, "axis", kMayOmitFirstResult},
+      {"Squeeze", 1, plan_axes_of_one, kAny},
+      {"Tile", 1, plan_tile, kAny},
+      {"Transpose", 1, plan_transpose, kAny, "perm"},
+      {"Unsqueeze", 1, plan_axes_of_one, kAny},
   };
 }
 

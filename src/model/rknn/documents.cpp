@@ -47,6 +47,13 @@ Result<Attributes::Value> attribute_value(const Json& value) {
     }
     return Attributes::Value(reals);
   }
+  if (all([](const Json& item) { return item.is_string(); })) {
+    std::string words;
+    for (const Json& item : value) {
+      words += (words.empty() ? "" : " ") + item.get<std::string>();
+    }
+    return Attributes::Value(words);
+  }
   return Status::unsupported("it is neither text nor numbers");
 }
 
@@ -63,6 +70,7 @@ Status read_bson_attributes(Bytes bytes, Attributes& attributes) {
   if (!Json::sax_parse(text.begin(), text.end(), &builder, Json::input_format_t::bson)) {
     return Status::invalid_model("its attributes are no valid BSON");
   }
+  attributes.set_origin(Attributes::Origin::kVendor);
   for (const auto& [name, entry] : document.items()) {
     if (!entry.contains("value")) {
       return Status::invalid_model("its attribute '{}' has no value", name);

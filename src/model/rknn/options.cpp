@@ -40,11 +40,15 @@ const flatbuffers::TypeTable* type_of(file::Options tag) {
 
 Status read_options(file::Options tag, const void* table, Attributes& attributes) {
   if (table == nullptr || tag == file::Options::NONE) {
+    attributes.set_origin(Attributes::Origin::kAbsent);
     return Status::ok();
   }
+  // The verifier has not looked at such a table. Many operators can do without it, and a BSON
+  // document repeats it.
   const flatbuffers::TypeTable* type = type_of(tag);
   if (type == nullptr) {
-    return Status::unsupported("its options have the unknown type {}", static_cast<int>(tag));
+    attributes.set_origin(Attributes::Origin::kUnreadable);
+    return Status::ok();
   }
   for (flatbuffers::voffset_t field = 0; field < type->num_elems; ++field) {
     read_field(*static_cast<const flatbuffers::Table*>(table),

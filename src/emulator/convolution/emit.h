@@ -1,0 +1,29 @@
+// Putting convolutions into a plan. Their inputs and results are channels-last images.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "emulator/operation.h"
+
+namespace outcrop::emulator {
+
+// A convolution that the reader lifted, with its addend if it has one.
+Result<Value> emit_lifted_layer(const Operation& operation, const std::optional<Value>& addend);
+
+// A convolution of real values, with constant weights.
+struct RealLayer {
+  Shape output;
+  Window window;
+  bool is_depthwise = false;
+  bool is_transposed = false;
+  std::vector<float> weights;  // In the order of Convolution::read_weights.
+  std::vector<double> biases;
+  std::vector<float> steps;  // As Tensor::steps.
+  Bounds bounds;
+};
+
+// With the int8 kernels if the input is int8 and the weights are whole steps, else in float.
+Result<Value> emit_real_layer(Planner& planner, RealLayer real, Value input, Encoding encoding);
+
+}  // namespace outcrop::emulator

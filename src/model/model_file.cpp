@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "model/onnx/read_model.h"
 #include "model/rknn/container.h"
 #include "model/rknn/read_model.h"
 
@@ -51,6 +52,9 @@ Result<ModelFile> read_model_file(FileBytes contents, const ModelFile* donor) {
     return Status::error(RKNN_ERR_DECRYPT_FAILED,
                          "the model is encrypted, and only Rockchip holds the key that opens it; "
                          "use the plain .rknn file");
+  }
+  if (!starts_with(contents.bytes.text(), rknn::kMagic) && onnx::is_model(contents.bytes)) {
+    return onnx::read_model(std::move(contents));
   }
   return rknn::read_model(std::move(contents), donor);
 }

@@ -1,0 +1,28 @@
+// ONNX's element types, and its tensors as constants of a graph.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "model/graph.h"
+#include "model/onnx/messages.h"
+
+namespace outcrop::onnx {
+
+// Of any tensor, so that its bytes as float32 fit the API's sizes.
+inline constexpr int64_t kMostElements = std::numeric_limits<int32_t>::max() / sizeof(float);
+
+// The API has no float64, so that becomes float32.
+Result<DataType> element_type(int64_t onnx_type);
+
+// Ok if the shape is safe to compute with.
+Status check_shape(const Shape& shape);
+
+// External data is read from the folder of `model_path`, and from nowhere else.
+Result<Tensor> read_constant(const TensorMessage& message, const std::string& model_path);
+
+Tensor make_constant(DataType type, Shape shape, const std::vector<double>& values);
+
+}  // namespace outcrop::onnx

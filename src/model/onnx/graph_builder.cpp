@@ -1,0 +1,229 @@
+#include "model/onnx/graph_builder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "model/onnx/constants.h"
+#include "model/onnx/folding.h"
+#include "model/onnx/lowering.h"
+#include "model/onnx/shapes.h"
+
+namespace outcrop::onnx {
+namespace {
+
+constexpr int kDeepestBranch = 16;
+constexpr size_t kMostOperandsOrResults = 1024;
+
+// Folding may make this much, and more for each byte of weights. So a small file cannot fill the
+// memory, and int8 weights can still become floats that are then sliced or transposed.
+constexpr int64_t kFoldableBytes = int64_t{16} << 20;
+constexpr int64_t kFoldableBytesPerByte = 16;
+
+bool are_shapes_known(const Graph& graph, const Node& node) {
+  return std::all_of(node.inputs.begin(), node.inputs.end(), [&](TensorId id) {
+    return id == kNoTensor || graph.tensors[id].is_shape_known;
+  });
+}
+
+// In the graph an empty operand is one that is left out, and no node writes a constant.
+void drop_empty_operands(const Graph& graph, Node& node) {
+  for (TensorId& id : node.inputs) {
+    id = id == kNoTensor || graph.tensors[id].count() == 0 ? kNoTensor : id;
+  }
+  for (TensorId& id : node.outputs) {
+    id = id == kNoTensor || graph.tensors[id].is_constant ? kNoTensor : id;
+  }
+  if (node.op == "Concat") {
+    node.inputs.erase(std::remove(node.inputs.begin(), node.inputs.end(), kNoTensor),
+                      node.inputs.end());
+  }
+}
+
+}  // namespace
+
+GraphBuilder::GraphBuilder(int64_t opset, std::string model_path)
+    : opset_(opset), model_path_(std::move(model_path)), foldable_bytes_(kFoldableBytes) {}
+
+void GraphBuilder::bind(const std::string& symbol, int64_t size) {
+  if (!symbol.empty()) {
+    symbols_[symbol] = size;
+  }
+}
+
+const Tensor* GraphBuilder::find(const std::string& name) const {
+  const auto found = ids_.find(name);
+  return found == ids_.end() ? nullptr : &graph_.tensors[found->second];
+}
+
+// Two branches may use the same name, so a later tensor hides an earlier one.
+TensorId GraphBuilder::define(const std::string& name, Tensor tensor) {
+  tensor.name = name;
+  graph_.tensors.push_back(std::move(tensor));
+  return ids_[name] = static_cast<TensorId>(graph_.tensors.size() - 1);
+}
+
+void GraphBuilder::add_input(const std::string& name, Shape shape, DataType type) {
+  Tensor tensor;
+  tensor.shape = std::move(shape);
+  tensor.encoding.type = type;
+  graph_.inputs.push_back({define(name, std::move(tensor)), type, {}, {}});
+}
+
+void GraphBuilder::add_constant(const std::string& name, Tensor tensor) {
+  foldable_bytes_ += kFoldableBytesPerByte * tensor.byte_size();
+  define(name, std::move(tensor));
+}
+
+Status GraphBuilder::add_body(const GraphMessage& body) {
+  if (body.has_sparse_initializers) {
+    return Status::unsupported("sparse weights are not implemented; save them as dense ones");
+  }
+  if (++depth_ > kDeepestBranch) {
+    return Status::invalid_model("its branches lie more than {} deep", kDeepestBranch);
+  }
+  for (const std::vector<ValueMessage>* values : {&body.values, &body.outputs}) {
+    for (const ValueMessage& value : *values) {
+      declarations_[value.name] = value;
+    }
+  }
+  for (const TensorMessage& initializer : body.initializers) {
+    ASSIGN_OR_RETURN(Tensor tensor, read_constant(initializer, model_path_));
+    add_constant(initializer.name, std::move(tensor));
+  }
+  for (const NodeMessage& node : body.nodes) {
+    RETURN_IF_ERROR(lower(node, *this));
+  }
+  --depth_;
+  return Status::ok();
+}
+
+// What the file says of a tensor. A size that it leaves open is 1.
+Tensor GraphBuilder::declared(const std::string& name) const {
+  Tensor tensor;
+  tensor.is_shape_known = false;
+  const auto found = declarations_.find(name);
+  if (found == declarations_.end()) {
+    return tensor;
+  }
+  const ValueMessage& value = found->second;
+  const Result<DataType> type = element_type(value.element_type);
+  if (!value.shape || !type.is_ok()) {
+    return tensor;
+  }
+  Shape shape;
+  bool is_fixed = true;
+  for (const Dimension& dimension : *value.shape) {
+    const auto bound = symbols_.find(dimension.symbol);
+    const int64_t size = bound == symbols_.end() ? dimension.size : bound->second;
+    is_fixed = is_fixed && size > 0;
+    shape.push_back(std::max<int64_t>(size, 1));
+  }
+  if (check_shape(shape).is_ok()) {
+    tensor.shape = shape;
+    tensor.encoding.type = type.value();
+    tensor.is_shape_known = is_fixed;
+  }
+  return tensor;
+}
+
+Result<Tensor> GraphBuilder::infer(const Node& node, size_t number) {
+  const ShapeRule& rule = *find_shape_rule(node.op);
+  const Site site = {graph_, node, number};
+  for (size_t operand = 0; operand < rule.required_operands; ++operand) {
+    if (!site.has(operand)) {
+      return Status::invalid_model("it needs {} operands", rule.required_operands);
+    }
+  }
+  Tensor tensor;
+  ASSIGN_OR_RETURN(tensor.encoding.type,
+                   rule.type == nullptr ? site.operand(0).type() : rule.type(site));
+  ASSIGN_OR_RETURN(tensor.shape, rule.shape(site));
+  RETURN_IF_ERROR(check_shape(tensor.shape));
+  tensor.is_constant = tensor.count() == 0;
+  if (!tensor.is_constant && tensor.byte_size() <= foldable_bytes_) {
+    fold(site, tensor);
+    foldable_bytes_ -= static_cast<int64_t>(tensor.data.size());
+  }
+  return tensor;
+}
+
+// Where inference has no answer, the file's declaration stands in. The emulator then checks it.
+void GraphBuilder::add_results(const std::vector<std::string>& names, Node& node) {
+  const bool has_rule = find_shape_rule(node.op) != nullptr;
+  // The emulator also knows the vendor's operators, which an ONNX file must not reach by chance.
+  if (!has_rule && node.problem.is_ok()) {
+    node.problem = Status::unsupported("the operator is unknown");
+  }
+  const bool can_infer = node.problem.is_ok() && are_shapes_known(graph_, node);
+  node.outputs.assign(names.size(), kNoTensor);
+  for (size_t number = 0; number < names.size(); ++number) {
+    if (names[number].empty()) {
+      continue;
+    }
+    Result<Tensor> tensor = can_infer ? infer(node, number) : declared(names[number]);
+    if (const Status failure = tensor.status(); !failure.is_ok()) {
+      tensor = declared(names[number]);
+      if (failure.code() == RKNN_ERR_MODEL_INVALID || !tensor.value().is_shape_known) {
+        node.problem = failure;
+      }
+    }
+    node.outputs[number] = define(names[number], std::move(tensor).value());
+  }
+}
+
+Status GraphBuilder::add_node(const NodeMessage& message, const std::string& source_op,
+                              Status problem) {
+  Node node;
+  node.op = message.op;
+  node.source_op = source_op;
+  node.name = message.name.empty() && !message.outputs.empty() ? message.outputs[0] : message.name;
+  node.attributes = message.attributes;
+  node.problem = std::move(problem);
+  if (std::max(message.inputs.size(), message.outputs.size()) > kMostOperandsOrResults) {
+    return Status::unsupported("{} has more than {} operands or results; split it", describe(node),
+                               kMostOperandsOrResults);
+  }
+  for (const std::string& name : message.inputs) {
+    if (!name.empty() && find(name) == nullptr) {
+      return Status::invalid_model(
+          "{} reads '{}', which nothing in front of it writes; sort the nodes topologically",
+          describe(node), name);
+    }
+    node.inputs.push_back(name.empty() ? kNoTensor : ids_[name]);
+  }
+  add_results(message.outputs, node);
+  drop_empty_operands(graph_, node);
+  if (node.op == "Flatten") {
+    node.attributes.erase("axis");  // The result's shape says all.
+  }
+  graph_.nodes.push_back(std::move(node));
+  return Status::ok();
+}
+
+Status GraphBuilder::add_output(const std::string& name) {
+  const Tensor* tensor = find(name);
+  if (tensor == nullptr) {
+    return Status::invalid_model("the model is damaged: no node writes its output '{}'", name);
+  }
+  if (tensor->count() == 0) {
+    return Status::unsupported("the output '{}' has no elements, which the API cannot show", name);
+  }
+  Port port = {ids_[name], tensor->type(), {}, {}};
+  // Only what a node writes reaches the caller.
+  if (tensor->is_constant) {
+    Node copy;
+    copy.op = copy.source_op = "Identity";
+    copy.name = name;
+    copy.inputs = {port.tensor};
+    Tensor written;
+    written.shape = tensor->shape;
+    written.encoding = tensor->encoding;
+    port.tensor = define(name, std::move(written));
+    copy.outputs = {port.tensor};
+    graph_.nodes.push_back(std::move(copy));
+  }
+  graph_.outputs.push_back(std::move(port));
+  return Status::ok();
+}
+
+}  // namespace outcrop::onnx

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/graph.h"
+#include "model/onnx/messages.h"
+
+namespace outcrop::onnx {
+
+// Turns ONNX's nodes into the graph's, one after another: it infers each result's shape, and folds
+// what is constant. A node that it cannot do that for is marked, not fatal.
+class GraphBuilder {
+ public:
+  GraphBuilder(int64_t opset, std::string model_path);
+
+  int64_t opset() const { return opset_; }
+  const std::string& model_path() const { return model_path_; }
+
+  // Gives a size to the dimensions that the file declares with this symbol.
+  void bind(const std::string& symbol, int64_t size);
+  // Null if nothing has that name yet.
+  const Tensor* find(const std::string& name) const;
+
+  void add_input(const std::string& name, Shape shape, DataType type);
+  void add_constant(const std::string& name, Tensor tensor);
+  // The initialisers and nodes of the model's graph, or of a branch inside it.
+  Status add_body(const GraphMessage& body);
+  // A node that is in the form of the newest opset. `source_op` is what the file called it.
+  Status add_node(const NodeMessage& message, const std::string& source_op,
+                  Status problem = Status::ok());
+  Status add_output(const std::string& name);
+
+  Graph finish() && { return std::move(graph_); }
+
+ private:
+  TensorId define(const std::string& name, Tensor tensor);
+  Tensor declared(const std::string& name) const;
+  Result<Tensor> infer(const Node& node, size_t number);
+  void add_results(const std::vector<std::string>& names, Node& node);
+
+  int64_t opset_;
+  std::string model_path_;
+  Graph graph_;
+  std::map<std::string, TensorId> ids_;
+  std::map<std::string, ValueMessage> declarations_;
+  std::map<std::string, int64_t> symbols_;
+  int64_t foldable_bytes_;
+  int depth_ = 0;
+};
+
+}  // namespace outcrop::onnx

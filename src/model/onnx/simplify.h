@@ -1,0 +1,15 @@
+// Passes over the whole graph, once it is built.
+#pragma once
+
+#include "model/graph.h"
+
+namespace outcrop::onnx {
+
+// Removes the nodes that no output depends on, and frees the constants that no node reads.
+void remove_unused(Graph& graph);
+
+// A QuantizeLinear whose result is only dequantised again becomes what a converted model has in its
+// place: one int8 tensor with a scale, which its neighbours write and read directly.
+void fold_quantization(Graph& graph);
+
+}  // namespace outcrop::onnx

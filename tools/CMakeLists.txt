@@ -9,3 +9,11 @@ target_link_libraries(rknn PRIVATE rknn_tool headers::cli11)
 # None of this is hot, and CLI11 and JSON are slow to optimise.
 target_compile_options(rknn_tool PRIVATE -O1)
 target_compile_options(rknn PRIVATE -O0)
+
+# The ONNX form of a model. The tests link it too.
+add_library(rknn_export STATIC
+  rknn/export/exporter.cpp rknn/export/layers.cpp rknn/export/model.cpp rknn/export/operators.cpp)
+target_link_libraries(rknn_export PUBLIC rknn_tool)
+target_compile_options(rknn_export PRIVATE -O0)
+target_sources(rknn PRIVATE rknn/convert.cpp)
+target_link_libraries(rknn PRIVATE rknn_export)

@@ -38,4 +38,11 @@ struct BenchOptions {
 
 Status bench(const BenchOptions& options);
 
+struct ConvertOptions {
+  std::string model;
+  std::string result;
+};
+
+Status convert(const ConvertOptions& options);
+
 }  // namespace outcrop::tool

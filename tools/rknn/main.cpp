@@ -13,7 +13,7 @@ namespace outcrop::tool {
 namespace {
 
 constexpr int kUsageError = 2;
-constexpr const char* kModelHelp = "The .rknn file";
+constexpr const char* kModelHelp = "The .rknn or .onnx file";
 constexpr const char* kJsonHelp = "Print JSON";
 
 void add_info(CLI::App& app, InfoOptions& options, Status& status) {
@@ -47,6 +47,13 @@ void add_bench(CLI::App& app, BenchOptions& options, Status& status) {
   command->callback([&] { status = bench(options); });
 }
 
+void add_convert(CLI::App& app, ConvertOptions& options, Status& status) {
+  CLI::App* command = app.add_subcommand("convert", "Write a .rknn file's network as ONNX");
+  command->add_option("MODEL", options.model, "The .rknn file")->required();
+  command->add_option("RESULT", options.result, "The .onnx file to write")->required();
+  command->callback([&] { status = convert(options); });
+}
+
 int run_command(int argc, char** argv) {
   CLI::App app("Describe, run and time .rknn models", "rknn");
   app.set_version_flag("--version", std::string(kVersionText));
@@ -58,6 +65,8 @@ int run_command(int argc, char** argv) {
   add_info(app, info_options, status);
   add_run(app, run_options, status);
   add_bench(app, bench_options, status);
+  ConvertOptions convert_options;
+  add_convert(app, convert_options, status);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

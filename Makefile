@@ -13,7 +13,7 @@ run_tests = ctest --test-dir $(1) -j $(JOBS) --output-on-failure
 tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 CXX_FILES = $(call tracked,'*.h' '*.cpp')
 
-.PHONY: all demo test test-sanitize test-kernel test-avx512 aarch64 armhf test-cross bench lint format demo-model clean
+.PHONY: all demo test test-sanitize test-kernel test-avx512 test-onnxruntime aarch64 armhf test-cross bench lint format demo-model clean
 
 all:
 	@$(call build,default,build,,all)
@@ -28,7 +28,7 @@ endif
 test:
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,all)
 	@tests/with_test_data.sh true || true
-	$(call run_tests,build)
+	$(call run_tests,build) -LE onnxruntime
 
 test-sanitize:
 	@$(call build,sanitize,build/sanitize,,all)
@@ -51,6 +51,10 @@ test-cross: aarch64 armhf
 
 $(ONNXRUNTIME):
 	micromamba create -y -q -p $(abspath $@) -c conda-forge 'onnxruntime-cpp=1.24.*=*cpu'
+
+test-onnxruntime: | $(ONNXRUNTIME)
+	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON -DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)),rknn run_onnxruntime)
+	$(call run_tests,build) -L onnxruntime
 
 bench: | $(ONNXRUNTIME)
 	@$(call build,default,build,-DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)),versus_onnxruntime)

@@ -1,13 +1,16 @@
 # ONNX Runtime is not in Debian. `make bench` installs it and sets OUTCROP_ONNXRUNTIME.
-set(OUTCROP_ONNXRUNTIME "" CACHE PATH "A prefix that holds ONNX Runtime, for the benchmark")
+set(OUTCROP_ONNXRUNTIME "" CACHE PATH "A prefix that holds ONNX Runtime, for benchmark and tests")
 if(OUTCROP_ONNXRUNTIME)
   find_path(onnxruntime_headers onnxruntime_cxx_api.h PATHS ${OUTCROP_ONNXRUNTIME}/include
     PATH_SUFFIXES onnxruntime onnxruntime/core/session NO_DEFAULT_PATH NO_CACHE REQUIRED)
   find_library(onnxruntime_library onnxruntime PATHS ${OUTCROP_ONNXRUNTIME}/lib
     NO_DEFAULT_PATH NO_CACHE REQUIRED)
-  add_executable(versus_onnxruntime EXCLUDE_FROM_ALL versus_onnxruntime.cpp)
-  target_include_directories(versus_onnxruntime SYSTEM PRIVATE ${onnxruntime_headers})
-  target_link_libraries(versus_onnxruntime PRIVATE rknn_tool ${onnxruntime_library})
+  add_library(onnxruntime INTERFACE)
+  target_include_directories(onnxruntime SYSTEM INTERFACE ${onnxruntime_headers})
+  target_link_libraries(onnxruntime INTERFACE ${onnxruntime_library})
   # Its own libstdc++, newer than the compiler's, is found at run time.
-  target_link_options(versus_onnxruntime PRIVATE LINKER:--allow-shlib-undefined)
+  target_link_options(onnxruntime INTERFACE LINKER:--allow-shlib-undefined)
+
+  add_executable(versus_onnxruntime EXCLUDE_FROM_ALL versus_onnxruntime.cpp)
+  target_link_libraries(versus_onnxruntime PRIVATE rknn_tool onnxruntime)
 endif()

@@ -29,6 +29,9 @@ double LookupTable::at(double x) const {
 }
 
 double Activation::apply(double value, size_t channel, double addend) const {
+  if (rounding_step > 0) {
+    value = std::nearbyint(value / rounding_step) * rounding_step;
+  }
   if (!negative_slopes.empty() && value < 0) {
     value *= negative_slopes[channel];
   }
@@ -36,7 +39,7 @@ double Activation::apply(double value, size_t channel, double addend) const {
     value += offsets[channel];
   }
   if (table) {
-    value = table->at(value);
+    value = table->at(rounding_step > 0 ? std::nearbyint(value) : value);
   }
   return clamped(clamped(value, bounds_before_addend) + addend, bounds);
 }

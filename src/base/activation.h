@@ -30,6 +30,9 @@ struct Bounds {
 
 // In this order. The default changes nothing.
 struct Activation {
+  // Only with a table, on the way to which the NPU rounds twice: to a multiple of this, and behind
+  // the offsets to a whole number. 0 for neither.
+  double rounding_step = 0;
   std::vector<float> negative_slopes;  // None, or a factor on negative values for each channel.
   std::vector<float> offsets;          // None, or one for each channel.
   std::optional<LookupTable> table;

@@ -66,7 +66,9 @@ void ChannelTransform::fold(const ChannelFunction& function, Encoding target, En
   if (!std::all_of(function.bias.begin(), function.bias.end(), is_zero)) {
     how_.bias = repeated(function.bias, 1.0);
   }
-  how_.scale = repeated(function.scale, linear_factor);
+  const double step = activation.rounding_step;
+  how_.scale = repeated(function.scale, step > 0 ? 1 / step : linear_factor);
+  how_.rounding_step = static_cast<float>(step);
   how_.negative_slope = repeated(activation.negative_slopes, 1.0);
   how_.offset = repeated(activation.offsets, linear_factor);
   if (activation.table) {

@@ -34,6 +34,7 @@ struct Transform {
 
   const float* bias = nullptr;  // Optional.
   const float* scale = nullptr;
+  float rounding_step = 0;  // Unless 0: round, multiply by this, and round again for the table.
   const float* negative_slope = nullptr;  // Optional.
   const float* offset = nullptr;          // Optional.
   Segments table;                         // Optional.

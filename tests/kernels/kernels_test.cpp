@@ -58,6 +58,31 @@ std::vector<uint8_t> random_array(Random& random, DataType type, int64_t count) 
 
 }  // namespace
 
+TEST_CASE("every transform kernel rounds twice on the way to a table") {
+  LookupTable identity;
+  for (int entry = 0; entry < LookupTable::kEntries; ++entry) {
+    identity.low.push_back(static_cast<int16_t>(entry - (LookupTable::kEntries - 1)));
+    identity.high.push_back(static_cast<int16_t>(entry));
+  }
+  identity.reach = LookupTable::kEntries - 1;
+  identity.unit = 1;
+  // As the NPU's shift(shift(sum, 2) * 3, 1), where ties go to even.
+  ChannelFunction function = {{0}, {0.375}, {}};
+  function.activation.table = identity;
+  function.activation.rounding_step = 1.5;
+  const std::vector<int32_t> sums = {2, 3, 6, 11, -3, -13};
+  const std::vector<float> expected = {0, 2, 3, 4, -2, -4};
+  for (size_t i = 0; i < sums.size(); ++i) {
+    CHECK(function.apply(sums[i], 0) == expected[i]);
+  }
+  for (const kernels::Kernels* kernels : kernels_under_test()) {
+    std::vector<float> results(sums.size());
+    kernels::ChannelTransform(*kernels, DataType::kInt32, function, kRealValues)
+        .run(sums.data(), nullptr, results.data(), static_cast<int64_t>(sums.size()));
+    CHECK(results == expected);
+  }
+}
+
 TEST_CASE("every transform kernel equals the plain function, and the others bit for bit") {
   const uint32_t seed = GENERATE(range(0, 300));
   Random random(seed);

@@ -110,6 +110,11 @@ class Transformer {
 
   [[gnu::always_inline]] static void activate(const Transform& how, int64_t position,
                                               Block& values) {
+    if (how.rounding_step != 0) {
+      for (Floats& value : values) {
+        value = rounded(value) * how.rounding_step;
+      }
+    }
     if (how.negative_slope != nullptr) {
       for (int v = 0; v < kVectors; ++v) {
         const Floats sloped = values[v] * vector(how.negative_slope + position, v);
@@ -123,9 +128,16 @@ class Transformer {
     }
     if (how.table.slopes != nullptr) {
       for (Floats& value : values) {
-        value = interpolate(how.table, value);
+        value = interpolate(how.table, how.rounding_step != 0 ? rounded(value) : value);
       }
     }
+  }
+
+  // Adding 1.5 * 2^23 pushes the fraction out, with ties to even. From 2^22 on, far beyond any
+  // table, it is only close.
+  static Floats rounded(Floats x) {
+    constexpr float kShifter = 0x1.8p23F;
+    return (x + kShifter) - kShifter;
   }
 
   static Floats interpolate(const Segments& table, Floats x) {

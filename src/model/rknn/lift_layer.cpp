@@ -152,6 +152,12 @@ Result<ChannelFunction> lift_function(const LayerSource& source, const Task& tas
   RETURN_IF_ERROR(fold_channels(source, pipeline, bend, gains, has_table ? 1 : unit, function));
   if (has_table) {
     ASSIGN_OR_RETURN(function.activation.table, source.tables.function(source.npu, task, unit));
+    if (!is_float(source.input.type()) && function.activation.negative_slopes.empty()) {
+      // Each stage ends in a shift, which rounds. This is what the second makes of the first's 1.
+      const Stage& last = pipeline.second;
+      function.activation.rounding_step =
+          std::ldexp(std::abs(last.operand.value_or(1)), -last.positive_shift);
+    }
   }
   return function;
 }

@@ -54,7 +54,7 @@ Name export_table(Exporter& exporter, const Name& x, const LookupTable& table) {
   return exporter.apply("Add", {rise, look_up(intercepts)});
 }
 
-// Up to the addend.
+// Up to the addend. The rounding in front of a table is left out: it is far finer than a step.
 Name export_activation(Exporter& exporter, Name value, const Activation& activation,
                        const Shape& shape) {
   if (const std::vector<float>& slopes = activation.negative_slopes; !slopes.empty()) {

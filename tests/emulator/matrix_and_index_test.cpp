@@ -54,6 +54,14 @@ TEST_CASE("attention weighs the values by the softmax of the scores") {
       {0.5, 0.7311, 5, 2.689});
 }
 
+// As numpy.mod and numpy.fmod.
+TEST_CASE("the remainder of reals has the sign of the divisor, unless fmod is set") {
+  const Operand x = {{{3}}, {-7, 7, 7.5}};
+  const Operand y = {{{3}}, {3, -3, 2}};
+  check_result(node_on("Mod", {x, y}, {x.spec}, {{"fmod", 0}}), {2, -2, 1.5});
+  check_result(node_on("Mod", {x, y}, {x.spec}, {{"fmod", 1}}), {-1, 1, 1.5});
+}
+
 TEST_CASE("norms") {
   const Operand x = {{{2, 2}}, {3, 4, 0, -2}};
   check_result(node_on("exNorm", {x}, {x.spec}, {{"mode", "l2"}, {"axes", {1}}, {"eps", 0.0}}),

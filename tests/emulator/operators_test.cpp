@@ -232,7 +232,7 @@ TEST_CASE("shapes and attributes that do not fit are refused, and named") {
   check(RKNN_ERR_MODEL_INVALID, "needs 2 operands", one_node("Add", image, image));
   check(RKNN_ERR_MODEL_INVALID, "window",
         one_node("MaxPool", image, {1, 2, 9, 9}, {{"kernel_shape", {2, 2}}}));
-  check(RKNN_ERR_FAIL, "'cubic'", one_node("Resize", image, image, {{"mode", "cubic"}}));
+  check(RKNN_ERR_FAIL, "'quintic'", one_node("Resize", image, image, {{"mode", "quintic"}}));
 }
 
 }  // namespace outcrop::test

@@ -17,8 +17,8 @@ Status plan_identity(const Operation& operation) {
 // Outside training it drops nothing.
 Status plan_dropout(const Operation& operation) {
   constexpr size_t kTrainingMode = 2;
-  ASSIGN_OR_RETURN(const double trains, operation.constant_real(kTrainingMode, 0));
-  if (trains != 0) {
+  const Result<double> trains = operation.constant_real(kTrainingMode, 0);
+  if (!trains.is_ok() || trains.value() != 0) {
     return Status::unsupported("training is not implemented");
   }
   Planner& planner = operation.planner();

@@ -1,6 +1,7 @@
 #include "model/onnx/graph_builder.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "model/onnx/constants.h"
@@ -37,6 +38,41 @@ void drop_empty_operands(const Graph& graph, Node& node) {
     node.inputs.erase(std::remove(node.inputs.begin(), node.inputs.end(), kNoTensor),
                       node.inputs.end());
   }
+}
+
+// The file's order, but each node behind those that it reads from. Converters to float16 append
+// their casts at the end, and other runtimes accept that.
+std::vector<const NodeMessage*> in_execution_order(const std::vector<NodeMessage>& nodes) {
+  std::map<std::string_view, const NodeMessage*> writers;
+  for (const NodeMessage& node : nodes) {
+    for (const std::string& name : node.outputs) {
+      writers.emplace(name, &node);
+    }
+  }
+  writers.erase("");
+
+  std::vector<const NodeMessage*> order;
+  std::set<const NodeMessage*> seen;
+  // Each with the number of its next operand. Recursion would let a file choose the stack's depth.
+  std::vector<std::pair<const NodeMessage*, size_t>> waiting;
+  const auto visit = [&](const NodeMessage* node) {
+    if (seen.insert(node).second) {
+      waiting.emplace_back(node, 0);
+    }
+  };
+  for (const NodeMessage& root : nodes) {
+    for (visit(&root); !waiting.empty();) {
+      const NodeMessage* node = waiting.back().first;
+      const size_t operand = waiting.back().second++;
+      if (operand == node->inputs.size()) {
+        order.push_back(node);
+        waiting.pop_back();
+      } else if (const auto writer = writers.find(node->inputs[operand]); writer != writers.end()) {
+        visit(writer->second);
+      }
+    }
+  }
+  return order;
 }
 
 }  // namespace
@@ -90,8 +126,8 @@ Status GraphBuilder::add_body(const GraphMessage& body) {
     ASSIGN_OR_RETURN(Tensor tensor, read_constant(initializer, model_path_));
     add_constant(initializer.name, std::move(tensor));
   }
-  for (const NodeMessage& node : body.nodes) {
-    RETURN_IF_ERROR(lower(node, *this));
+  for (const NodeMessage* node : in_execution_order(body.nodes)) {
+    RETURN_IF_ERROR(lower(*node, *this));
   }
   --depth_;
   return Status::ok();
@@ -186,8 +222,8 @@ Status GraphBuilder::add_node(const NodeMessage& message, const std::string& sou
   for (const std::string& name : message.inputs) {
     if (!name.empty() && find(name) == nullptr) {
       return Status::invalid_model(
-          "{} reads '{}', which nothing in front of it writes; sort the nodes topologically",
-          describe(node), name);
+          "the model is damaged: {} reads '{}', which nothing can write before it", describe(node),
+          name);
     }
     node.inputs.push_back(name.empty() ? kNoTensor : ids_[name]);
   }

@@ -191,19 +191,54 @@ Status lower_constant_of_shape(Lowering& lowering) {
   return lowering.add_as("Expand", {lowering.constant(std::move(value)), lowering.input(0)});
 }
 
+// Returns the names of its results, which the other branch cannot hide.
+Result<Names> add_branch(Lowering& lowering, bool condition) {
+  const char* attribute = condition ? "then_branch" : "else_branch";
+  ASSIGN_OR_RETURN(const GraphMessage branch, parse_graph(lowering.node.nested[attribute]));
+  if (branch.outputs.size() != lowering.node.outputs.size()) {
+    return Status::invalid_model("the model is damaged: the {} for '{}' has {} results", attribute,
+                                 lowering.node.outputs[0], branch.outputs.size());
+  }
+  RETURN_IF_ERROR(lowering.builder.add_body(branch));
+  Names results;
+  for (const ValueMessage& output : branch.outputs) {
+    results.push_back(lowering.helper("Identity", {output.name}));
+  }
+  return results;
+}
+
 // Exporters branch on shapes, which are constants here.
+Status take_branch(Lowering& lowering, bool condition) {
+  ASSIGN_OR_RETURN(const Names results, add_branch(lowering, condition));
+  const Names outputs = lowering.node.outputs;
+  for (size_t number = 0; number < outputs.size(); ++number) {
+    lowering.node.outputs = {outputs[number]};
+    RETURN_IF_ERROR(lowering.add_as("Identity", {results[number]}));
+  }
+  return Status::ok();
+}
+
+// A plan has no jumps, so where only a run knows the condition, both branches run.
 Status lower_if(Lowering& lowering) {
   const Tensor* condition = lowering.operand(0);
-  if (condition == nullptr || !condition->is_constant || condition->count() != 1) {
-    return lowering.add(Status::unsupported("a condition that is no constant is not implemented"));
+  if (condition != nullptr && condition->is_constant && condition->count() == 1) {
+    return take_branch(lowering, condition->stored_values()[0] != 0);
   }
-  const char* taken = condition->stored_values()[0] != 0 ? "then_branch" : "else_branch";
-  ASSIGN_OR_RETURN(const GraphMessage branch, parse_graph(lowering.node.nested[taken]));
-  RETURN_IF_ERROR(lowering.builder.add_body(branch));
-  const Names results = lowering.node.outputs;
-  for (size_t number = 0; number < std::min(results.size(), branch.outputs.size()); ++number) {
-    lowering.node.outputs = {results[number]};
-    RETURN_IF_ERROR(lowering.add_as("Identity", {branch.outputs[number].name}));
+  const std::string scalar = lowering.helper("Squeeze", {lowering.input(0)});
+  ASSIGN_OR_RETURN(const Names if_true, add_branch(lowering, true));
+  ASSIGN_OR_RETURN(const Names if_false, add_branch(lowering, false));
+  for (size_t number = 0; number < if_true.size(); ++number) {
+    const Tensor* first = lowering.builder.find(if_true[number]);
+    const Tensor* second = lowering.builder.find(if_false[number]);
+    if (first != nullptr && second != nullptr && first->is_shape_known && second->is_shape_known &&
+        first->shape != second->shape) {
+      return lowering.add(Status::unsupported("its branches give different shapes"));
+    }
+  }
+  const Names outputs = lowering.node.outputs;
+  for (size_t number = 0; number < outputs.size(); ++number) {
+    lowering.node.outputs = {outputs[number]};
+    RETURN_IF_ERROR(lowering.add_as("Where", {scalar, if_true[number], if_false[number]}));
   }
   return Status::ok();
 }

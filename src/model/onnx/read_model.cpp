@@ -15,7 +15,7 @@
 namespace outcrop::onnx {
 namespace {
 
-constexpr int64_t kNewestOpset = 24;
+constexpr int64_t kNewestOpset = 25;
 
 // The SoC that answers the queries, and the bytes in one block of its channels.
 constexpr std::string_view kSoc = "RK3588";

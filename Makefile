@@ -53,7 +53,7 @@ $(ONNXRUNTIME):
 	micromamba create -y -q -p $(abspath $@) -c conda-forge 'onnxruntime-cpp=1.24.*=*cpu'
 
 test-onnxruntime: | $(ONNXRUNTIME)
-	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON -DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)),rknn run_onnxruntime)
+	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON -DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)),rknn run_onnxruntime onnxruntime_peer)
 	$(call run_tests,build) -L onnxruntime
 
 bench: | $(ONNXRUNTIME)

@@ -10,7 +10,7 @@ target_link_libraries(rknn PRIVATE rknn_tool headers::cli11)
 target_compile_options(rknn_tool PRIVATE -O1)
 target_compile_options(rknn PRIVATE -O0)
 
-# The ONNX form of a model. The tests link it too.
+# The ONNX form of a model. A test links it too.
 add_library(rknn_export STATIC
   rknn/export/exporter.cpp rknn/export/layers.cpp rknn/export/model.cpp rknn/export/operators.cpp)
 target_link_libraries(rknn_export PUBLIC rknn_tool)

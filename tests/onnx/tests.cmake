@@ -1,5 +1,5 @@
 # The tests of ONNX beyond the *_test.cpp files. This runs in the scope of tests/CMakeLists.txt.
-target_link_libraries(unit_tests PRIVATE rknn_export)
+target_sources(test_support PRIVATE onnx/network.cpp)
 
 outcrop_test(convert COMMAND ${python} ${here}/onnx/test_convert.py)
 outcrop_test(same_integers REAL COMMAND ${python} ${here}/emulator/test_same_integers.py)
@@ -18,5 +18,9 @@ if(OUTCROP_ONNXRUNTIME)
   outcrop_test(exported_on_onnxruntime REAL COMMAND
     ${python} tools/check_corpus.py --command "${export_and_run} $<TARGET_FILE:run_onnxruntime>"
     "*_rk3*" "*_rv1*" --without open --without registers)
-  set_tests_properties(exported_on_onnxruntime PROPERTIES LABELS onnxruntime)
+
+  add_executable(onnxruntime_peer onnx/onnxruntime_peer.cpp)
+  target_link_libraries(onnxruntime_peer PRIVATE test_main rknn_export onnxruntime)
+  outcrop_test(onnxruntime_peer COMMAND onnxruntime_peer)
+  set_tests_properties(exported_on_onnxruntime onnxruntime_peer PROPERTIES LABELS onnxruntime)
 endif()

@@ -94,17 +94,15 @@ void ChannelTransform::fold_table(const LookupTable& table, double steps_per_rea
   // Each side has its intervals, and the line beyond its end.
   constexpr int kSideSegments = LookupTable::kEntries;
   const double width = table.reach / (LookupTable::kEntries - 1);
-  const int64_t array_size = kSizeOf<float> * 2 * kSideSegments;
-  auto* intercepts = arrays_.emplace_back(array_size).as<float>();
-  auto* slopes = arrays_.emplace_back(array_size).as<float>();
+  auto* lines = arrays_.emplace_back(kSizeOf<Line> * 2 * kSideSegments).as<Line>();
   for (int segment = 0; segment < 2 * kSideSegments; ++segment) {
     const double start = (segment - kSideSegments) * width;
     const double slope = (table.at(start + width / 2) - table.at(start)) / (width / 2);
-    slopes[segment] = static_cast<float>(slope * steps_per_real);
-    intercepts[segment] = static_cast<float>((table.at(start) - slope * start) * steps_per_real);
+    lines[segment].slope = static_cast<float>(slope * steps_per_real);
+    lines[segment].intercept =
+        static_cast<float>((table.at(start) - slope * start) * steps_per_real);
   }
-  how_.table.intercepts = intercepts;
-  how_.table.slopes = slopes;
+  how_.table.lines = lines;
   how_.table.segments_per_unit = static_cast<float>(1 / width);
   how_.table.origin = kSideSegments;
   how_.table.last = 2 * kSideSegments - 1;

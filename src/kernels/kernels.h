@@ -11,11 +11,16 @@
 
 namespace outcrop::kernels {
 
+// intercept + slope * x. The two lie side by side, so that one load fetches both.
+struct Line {
+  float intercept;
+  float slope;
+};
+
 // A piecewise linear function. `x` lies in segment floor(x * segments_per_unit + origin), or in the
-// nearest one. Its value is intercepts[segment] + slopes[segment] * x.
+// nearest one. Its value is that of the segment's line.
 struct Segments {
-  const float* intercepts = nullptr;
-  const float* slopes = nullptr;
+  const Line* lines = nullptr;
   float segments_per_unit = 0;
   float origin = 0;
   float last = 0;

@@ -50,8 +50,19 @@ struct Avx2 : Vectors<Avx2, kAvx2Lanes> {
   static Floats larger(Floats left, Floats right) { return _mm256_max_ps(left, right); }
   static Floats smaller(Floats left, Floats right) { return _mm256_min_ps(left, right); }
 
-  static Floats gather(const float* table, Ints indices) {
-    return _mm256_i32gather_ps(table, raw(indices), sizeof(float));
+  // Gathering whole lines halves the loads. Taking them apart works within each 128-bit half, so
+  // the first gather is for the lanes 0, 1, 4 and 5.
+  static Floats on_lines(const Line* lines, Ints indices, Floats x) {
+    const auto gather = [&](__m128i four) {
+      const auto* pairs = reinterpret_cast<const long long*>(lines);
+      return _mm256_castsi256_ps(_mm256_i32gather_epi64(pairs, four, sizeof(Line)));
+    };
+    const __m256i ordered = _mm256_permute4x64_epi64(raw(indices), _MM_SHUFFLE(3, 1, 2, 0));
+    const __m256 first = gather(_mm256_castsi256_si128(ordered));
+    const __m256 second = gather(_mm256_extracti128_si256(ordered, 1));
+    const Floats intercepts = _mm256_shuffle_ps(first, second, _MM_SHUFFLE(2, 0, 2, 0));
+    const Floats slopes = _mm256_shuffle_ps(first, second, _MM_SHUFFLE(3, 1, 3, 1));
+    return intercepts + slopes * x;
   }
 
   static Ints pair_up(const int8_t* first, const int8_t* second) {

@@ -49,10 +49,12 @@ struct Avx512Vnni : Vectors<Avx512Vnni, kAvx512Lanes> {
   static Floats larger(Floats left, Floats right) { return _mm512_max_ps(left, right); }
   static Floats smaller(Floats left, Floats right) { return _mm512_min_ps(left, right); }
 
-  static Floats gather(const float* table, Ints indices) {
+  static Floats on_lines(const Line* lines, Ints indices, Floats x) {
     // Keeps the indices in the lower 16 registers. Bochs, which tests this file, decodes no others.
     asm("" : "+x"(indices));
-    return _mm512_i32gather_ps(raw(indices), table, sizeof(float));
+    const Floats intercepts = _mm512_i32gather_ps(raw(indices), &lines->intercept, sizeof(Line));
+    const Floats slopes = _mm512_i32gather_ps(raw(indices), &lines->slope, sizeof(Line));
+    return intercepts + slopes * x;
   }
 
   static Ints pair_up(const int8_t* first, const int8_t* second) {

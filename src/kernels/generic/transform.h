@@ -126,9 +126,9 @@ class Transformer {
         values[v] += vector(how.offset + position, v);
       }
     }
-    if (how.table.slopes != nullptr) {
+    if (how.table.lines != nullptr) {
       for (Floats& value : values) {
-        value = interpolate(how.table, how.rounding_step != 0 ? rounded(value) : value);
+        value = interpolate(how.table, value, how.rounding_step != 0 ? rounded(value) : value);
       }
     }
   }
@@ -140,12 +140,13 @@ class Transformer {
     return (x + kShifter) - kShifter;
   }
 
-  static Floats interpolate(const Segments& table, Floats x) {
-    const Floats position = x * table.segments_per_unit + table.origin;
+  // Segments meet at whole numbers, so the slow look-up need not wait for x to be rounded.
+  static Floats interpolate(const Segments& table, Floats unrounded, Floats x) {
+    const Floats position = unrounded * table.segments_per_unit + table.origin;
     // In this order NaN becomes 0.
     const Ints segment =
         Isa::truncate(Isa::smaller(Isa::larger(position, Floats{}), Isa::splat(table.last)));
-    return Isa::gather(table.intercepts, segment) + Isa::gather(table.slopes, segment) * x;
+    return Isa::on_lines(table.lines, segment, x);
   }
 
   template <typename Target>

@@ -5,6 +5,7 @@
 
 #include "base/half.h"
 #include "kernels/generic/vector.h"
+#include "kernels/kernels.h"
 
 namespace outcrop::kernels {
 
@@ -61,12 +62,15 @@ struct PortableIsa : Vectors<PortableIsa<kLaneCount, kRows, kVectors, kByteWords
   static Floats larger(Floats left, Floats right) { return left > right ? left : right; }
   static Floats smaller(Floats left, Floats right) { return left < right ? left : right; }
 
-  static Floats gather(const float* table, Ints indices) {
-    Floats values{};
+  // Each lane's x on the line that its index names.
+  static Floats on_lines(const Line* lines, Ints indices, Floats x) {
+    Floats intercepts{};
+    Floats slopes{};
     for (int lane = 0; lane < kLanes; ++lane) {
-      values[lane] = table[indices[lane]];
+      intercepts[lane] = lines[indices[lane]].intercept;
+      slopes[lane] = lines[indices[lane]].slope;
     }
-    return values;
+    return intercepts + slopes * x;
   }
 
   // Each lane holds two int16: an element of `first`, then one of `second`.

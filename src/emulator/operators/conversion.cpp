@@ -162,7 +162,7 @@ OperatorTable conversion_operators() {
       {"Identity", 1, plan_identity, Computes::kAnyType},
       {"QuantizeLinear", 2, plan_rescaling<true>, Computes::kRealsOrIntegers, "axis block_size",
        kNotForNpu},
-      {"exDataConvert", 1, plan_identity},
+      {"exDataConvert", 1, plan_identity, Computes::kAnyType},
   };
 }
 

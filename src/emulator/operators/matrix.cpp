@@ -286,7 +286,7 @@ OperatorTable matrix_operators() {
       {"Gemm", 2, plan_gemm, Computes::kReals, "alpha beta transA transB", kNotForNpu},
       {"MatMul", 2, plan_matmul, Computes::kRealsOrIntegers},
       {"exMatMul", 2, plan_channel_matmul},
-      {"exSDPAttention", 3, plan_attention},
+      {"exSDPAttention", 3, plan_attention, Computes::kReals, "scale"},
   };
 }
 

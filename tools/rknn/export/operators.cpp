@@ -365,7 +365,7 @@ Status export_channel_matmul(Translation& step) {
 Status export_attention(Translation& step) {
   enum Operand : size_t { kQueries, kKeys, kValues };
   Exporter& exporter = step.exporter;
-  const Name scale = exporter.real(step.node.attributes.real("scale", 1));
+  const Name scale = exporter.real(step.attributes.real("scale", 1));
   const Name scores = exporter.apply("Mul", {pair_products(step, kKeys, kQueries), scale});
   const Name weights = exporter.apply("Softmax", {scores}, one_attribute("axis", Integers{1}));
   const Name sums = exporter.apply("MatMul", {by_channel(step, kValues), weights});

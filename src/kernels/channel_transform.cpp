@@ -66,7 +66,9 @@ void ChannelTransform::fold(const ChannelFunction& function, Encoding target, En
   if (!std::all_of(function.bias.begin(), function.bias.end(), is_zero)) {
     how_.bias = repeated(function.bias, 1.0);
   }
-  how_.scale = repeated(function.scale, linear_factor);
+  const double step = activation.rounding_step;
+  how_.scale = repeated(function.scale, step > 0 ? 1 / step : linear_factor);
+  how_.rounding_step = static_cast<float>(step);
   how_.negative_slope = repeated(activation.negative_slopes, 1.0);
   how_.offset = repeated(activation.offsets, linear_factor);
   if (activation.table) {
@@ -92,17 +94,15 @@ void ChannelTransform::fold_table(const LookupTable& table, double steps_per_rea
   // Each side has its intervals, and the line beyond its end.
   constexpr int kSideSegments = LookupTable::kEntries;
   const double width = table.reach / (LookupTable::kEntries - 1);
-  const int64_t array_size = kSizeOf<float> * 2 * kSideSegments;
-  auto* intercepts = arrays_.emplace_back(array_size).as<float>();
-  auto* slopes = arrays_.emplace_back(array_size).as<float>();
+  auto* lines = arrays_.emplace_back(kSizeOf<Line> * 2 * kSideSegments).as<Line>();
   for (int segment = 0; segment < 2 * kSideSegments; ++segment) {
     const double start = (segment - kSideSegments) * width;
     const double slope = (table.at(start + width / 2) - table.at(start)) / (width / 2);
-    slopes[segment] = static_cast<float>(slope * steps_per_real);
-    intercepts[segment] = static_cast<float>((table.at(start) - slope * start) * steps_per_real);
+    lines[segment].slope = static_cast<float>(slope * steps_per_real);
+    lines[segment].intercept =
+        static_cast<float>((table.at(start) - slope * start) * steps_per_real);
   }
-  how_.table.intercepts = intercepts;
-  how_.table.slopes = slopes;
+  how_.table.lines = lines;
   how_.table.segments_per_unit = static_cast<float>(1 / width);
   how_.table.origin = kSideSegments;
   how_.table.last = 2 * kSideSegments - 1;

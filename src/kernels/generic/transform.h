@@ -110,6 +110,11 @@ class Transformer {
 
   [[gnu::always_inline]] static void activate(const Transform& how, int64_t position,
                                               Block& values) {
+    if (how.rounding_step != 0) {
+      for (Floats& value : values) {
+        value = rounded(value) * how.rounding_step;
+      }
+    }
     if (how.negative_slope != nullptr) {
       for (int v = 0; v < kVectors; ++v) {
         const Floats sloped = values[v] * vector(how.negative_slope + position, v);
@@ -121,19 +126,27 @@ class Transformer {
         values[v] += vector(how.offset + position, v);
       }
     }
-    if (how.table.slopes != nullptr) {
+    if (how.table.lines != nullptr) {
       for (Floats& value : values) {
-        value = interpolate(how.table, value);
+        value = interpolate(how.table, value, how.rounding_step != 0 ? rounded(value) : value);
       }
     }
   }
 
-  static Floats interpolate(const Segments& table, Floats x) {
-    const Floats position = x * table.segments_per_unit + table.origin;
+  // Adding 1.5 * 2^23 pushes the fraction out, with ties to even. From 2^22 on, far beyond any
+  // table, it is only close.
+  static Floats rounded(Floats x) {
+    constexpr float kShifter = 0x1.8p23F;
+    return (x + kShifter) - kShifter;
+  }
+
+  // Segments meet at whole numbers, so the slow look-up need not wait for x to be rounded.
+  static Floats interpolate(const Segments& table, Floats unrounded, Floats x) {
+    const Floats position = unrounded * table.segments_per_unit + table.origin;
     // In this order NaN becomes 0.
     const Ints segment =
         Isa::truncate(Isa::smaller(Isa::larger(position, Floats{}), Isa::splat(table.last)));
-    return Isa::gather(table.intercepts, segment) + Isa::gather(table.slopes, segment) * x;
+    return Isa::on_lines(table.lines, segment, x);
   }
 
   template <typename Target>

@@ -1,48 +1,24 @@
 #include "api/contexts.h"
 
-#include <utility>
+#include <atomic>
 
 namespace outcrop {
-namespace {
 
-Status no_such_context(rknn_context handle) {
-  return Status::error(RKNN_ERR_CTX_INVALID,
-                       "{:#x} is no live context; pass a handle from rknn_init that has not been "
-                       "destroyed",
-                       handle);
+rknn_context next_handle() {
+  // Far from the small numbers that an uninitialised variable tends to hold.
+  constexpr rknn_context kFirstHandle = 0x524B0001;
+  static std::atomic<rknn_context> next = kFirstHandle;
+  return next++;
 }
 
-}  // namespace
-
-rknn_context ContextTable::add(std::shared_ptr<Context> context) {
-  const std::lock_guard lock(mutex_);
-  while (next_ == 0 || contexts_.count(next_) > 0) {
-    ++next_;
-  }
-  contexts_.emplace(next_, std::move(context));
-  return next_++;
+// Neither is ever destroyed: programs destroy contexts from their own static destructors.
+ContextTable<Context>& contexts() {
+  static auto& table = *new ContextTable<Context>("rknn_init");
+  return table;
 }
 
-Result<std::shared_ptr<Context>> ContextTable::find(rknn_context handle) const {
-  const std::lock_guard lock(mutex_);
-  const auto found = contexts_.find(handle);
-  if (found == contexts_.end()) {
-    return no_such_context(handle);
-  }
-  return found->second;
-}
-
-Status ContextTable::remove(rknn_context handle) {
-  // Declared first, so that the context is freed after the lock is released.
-  decltype(contexts_)::node_type removed;
-  const std::lock_guard lock(mutex_);
-  removed = contexts_.extract(handle);
-  return removed.empty() ? no_such_context(handle) : Status::ok();
-}
-
-ContextTable& contexts() {
-  // Never destroyed: programs call rknn_destroy from their own static destructors.
-  static ContextTable& table = *new ContextTable;
+ContextTable<matmul::Context>& matmul_contexts() {
+  static auto& table = *new ContextTable<matmul::Context>("rknn_matmul_create");
   return table;
 }
 

@@ -31,15 +31,21 @@ int guarded(const char* function, Body body) noexcept {
 }
 
 // Calls body(context), if the handle is live and its SoC has this function.
-template <typename Body>
-int with_context(const char* function, rknn_context handle, Body body) noexcept {
+template <typename Entry, typename Body>
+int with_entry(const ContextTable<Entry>& table, const char* function, rknn_context handle,
+               Body body) noexcept {
   return guarded(function, [&]() -> Status {
-    // Shared, so that rknn_destroy on another thread cannot free it under us.
-    ASSIGN_OR_RETURN(const std::shared_ptr<Context> context, contexts().find(handle));
-    RETURN_IF_ERROR(check_function(context->model().soc(), function));
+    // Shared, so that destroying it on another thread cannot free it under us.
+    ASSIGN_OR_RETURN(const std::shared_ptr<Entry> context, table.find(handle));
+    RETURN_IF_ERROR(check_function(context->soc(), function));
     const std::lock_guard lock(context->mutex());
     return body(*context);
   });
+}
+
+template <typename Body>
+int with_context(const char* function, rknn_context handle, Body body) noexcept {
+  return with_entry(contexts(), function, handle, body);
 }
 
 }  // namespace outcrop

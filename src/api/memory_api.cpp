@@ -24,6 +24,10 @@ struct MemoryCall {
 
 // Without the context's lock, so that memory can be made while it runs.
 Result<const SocInfo*> soc_of(const char* function, rknn_context handle) {
+  if (const std::shared_ptr<matmul::Context> context = matmul_contexts().look_up(handle)) {
+    RETURN_IF_ERROR(check_function(context->soc(), function));
+    return &context->soc();
+  }
   ASSIGN_OR_RETURN(const std::shared_ptr<Context> context, contexts().find(handle));
   RETURN_IF_ERROR(check_function(context->model().soc(), function));
   return &context->model().soc();
@@ -61,6 +65,9 @@ rknn_tensor_mem* allocate_memory(const char* function, rknn_context context, uin
                                    (flags & RKNN_FLAG_MEMORY_TRY_ALLOC_SRAM) != 0};
     if (!call.needs_context) {
       return allocate_without_context(request);
+    }
+    if (const std::shared_ptr<matmul::Context> owner = matmul_contexts().look_up(context)) {
+      return owner->allocate(request);
     }
     ASSIGN_OR_RETURN(const std::shared_ptr<Context> owner, contexts().find(context));
     return owner->allocate(request);
@@ -138,6 +145,7 @@ RKNN_EXPORT int rknn_mem_sync(rknn_context context, rknn_tensor_mem* mem, rknn_m
       return Status::invalid_argument("{} is no rknn_mem_sync_mode", bits);
     }
     RETURN_IF_ERROR(entry.region.sync(static_cast<SyncDirection>(bits)));
+    entry.region.buffer->count_caller_sync();
     mem::cache_model().note_sync(entry.region, static_cast<SyncDirection>(bits));
     return Status::ok();
   });

@@ -48,6 +48,7 @@ Host Host::detect() {
     host.machine.soc = detect_board();
   } else {
     host.machine = npu_driver::Survey::take();
+    host.has_looked_for_npu = true;
   }
   return host;
 }
@@ -65,13 +66,18 @@ Result<BackendKind> Host::wanted_backend() const {
       "RKNN_BACKEND is '{}'; unset it, or set it to auto, npu, emulator or simulator", backend);
 }
 
-Result<Target> choose_target(const Host& host, const ModelInfo& model) {
-  ASSIGN_OR_RETURN(const SocInfo* compiled, find_target_soc(model.soc, model.npu_design));
-  const SocInfo* named = find_soc(host.soc);
-  if (named == nullptr && !host.soc.empty()) {
-    return Status::invalid_argument("RKNN_SOC is '{}'; unset it, or set it to one of: {}", host.soc,
+Result<const SocInfo*> Host::named_soc() const {
+  const SocInfo* named = find_soc(soc);
+  if (named == nullptr && !soc.empty()) {
+    return Status::invalid_argument("RKNN_SOC is '{}'; unset it, or set it to one of: {}", soc,
                                     soc_names());
   }
+  return named;
+}
+
+Result<Target> choose_target(const Host& host, const ModelInfo& model) {
+  ASSIGN_OR_RETURN(const SocInfo* compiled, find_target_soc(model.soc, model.npu_design));
+  ASSIGN_OR_RETURN(const SocInfo* named, host.named_soc());
   if (model.format == ModelFormat::kRknn) {
     RETURN_IF_ERROR(check_match(*compiled, named, "RKNN_SOC"));
   }

@@ -17,12 +17,15 @@ struct Host {
   npu_driver::Survey machine;
   std::string backend;  // RKNN_BACKEND
   std::string soc;      // RKNN_SOC
+  bool has_looked_for_npu = false;
 
   // It opens no device if the user has asked for the CPU.
   static Host detect();
 
   // A board never falls back by itself to a CPU that is many times slower.
   Result<BackendKind> wanted_backend() const;
+  // Null if RKNN_SOC is not set.
+  Result<const SocInfo*> named_soc() const;
 };
 
 struct Target {

@@ -2,7 +2,6 @@
 #include "api/guard.h"
 #include "rknn_api.h"
 #include "rknn_custom_op.h"
-#include "rknn_matmul_api.h"
 
 // NOLINTBEGIN(readability-named-parameter): none is read.
 namespace outcrop {
@@ -55,52 +54,6 @@ RKNN_EXPORT void rknn_custom_op_get_op_attr(rknn_custom_op_context*, const char*
   if (op_attr != nullptr) {
     op_attr->n_elems = 0;  // The only way in which this function can fail.
   }
-}
-
-// ---- Matrix products
-
-RKNN_EXPORT int rknn_matmul_create(rknn_matmul_ctx*, rknn_matmul_info*, rknn_matmul_io_attr*) {
-  return refuse(__func__);
-}
-
-RKNN_EXPORT int rknn_matmul_create_dynamic_shape(rknn_matmul_ctx*, rknn_matmul_info*, int,
-                                                 rknn_matmul_shape*, rknn_matmul_io_attr*) {
-  return refuse(__func__);
-}
-
-// Its name in the 2.0.0 beta.
-RKNN_EXPORT int rknn_matmul_create_dyn_shape(rknn_matmul_ctx*, rknn_matmul_info*, int,
-                                             rknn_matmul_shape*, rknn_matmul_io_attr*) {
-  return refuse(__func__);
-}
-
-RKNN_EXPORT int rknn_matmul_set_io_mem(rknn_matmul_ctx, rknn_tensor_mem*,
-                                       rknn_matmul_tensor_attr*) {
-  return refuse(__func__);
-}
-
-RKNN_EXPORT int rknn_matmul_set_core_mask(rknn_matmul_ctx, rknn_core_mask) {
-  return refuse(__func__);
-}
-
-RKNN_EXPORT int rknn_matmul_set_quant_params(rknn_matmul_ctx, rknn_quant_params*) {
-  return refuse(__func__);
-}
-
-RKNN_EXPORT int rknn_matmul_get_quant_params(rknn_matmul_ctx, rknn_quant_params*, float*) {
-  return refuse(__func__);
-}
-
-RKNN_EXPORT int rknn_matmul_set_dynamic_shape(rknn_matmul_ctx, rknn_matmul_shape*) {
-  return refuse(__func__);
-}
-
-RKNN_EXPORT int rknn_matmul_run(rknn_matmul_ctx) { return refuse(__func__); }
-
-RKNN_EXPORT int rknn_matmul_destroy(rknn_matmul_ctx) { return refuse(__func__); }
-
-RKNN_EXPORT int rknn_B_normal_layout_to_native_layout(void*, void*, int, int, rknn_matmul_info*) {
-  return refuse(__func__);
 }
 
 }  // namespace outcrop

@@ -30,6 +30,7 @@ class Context {
 
   std::mutex& mutex() { return mutex_; }
   const Model& model() const { return *model_; }
+  const SocInfo& soc() const { return model_->soc(); }
   const std::shared_ptr<const Model>& shared_model() const { return model_; }
   OutsideMemory& outside_memory() { return outside_memory_; }
 

@@ -1,5 +1,7 @@
 #include "kernels/dispatch.h"
 
+#include <sys/auxv.h>
+
 #include <string>
 
 #include "base/text.h"
@@ -54,6 +56,25 @@ Result<const Kernels*> select_kernels(std::string_view limit) {
                                     names);
   }
   return widest;
+}
+
+Result<const MatmulKernels*> select_matmul_kernels(std::string_view limit) {
+  const Result<const Kernels*> kernels = select_kernels(limit);
+  RETURN_IF_ERROR(kernels.status());
+#if defined(__x86_64__)
+  if (kernels.value() != &kScalarKernels) {
+    return kernels.value() == &kAvx2Kernels ? &kAvx2Matmul : &kAvx512VnniMatmul;
+  }
+#elif defined(__aarch64__)
+  if (limit.empty()) {
+    return (::getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0 ? &kNeonDotMatmul : &kNeonMatmul;
+  }
+#elif defined(__arm__)
+  if (limit.empty() && (::getauxval(AT_HWCAP) & HWCAP_ARM_NEON) != 0) {
+    return &kNeonMatmul;
+  }
+#endif
+  return &kScalarMatmul;
 }
 
 }  // namespace outcrop::kernels

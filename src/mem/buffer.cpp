@@ -12,6 +12,13 @@ Result<std::shared_ptr<Buffer>> Buffer::allocate(int64_t size, bool is_cacheable
   return buffer;
 }
 
+std::shared_ptr<Buffer> Buffer::allocate_private(int64_t size) {
+  std::shared_ptr<Buffer> buffer(new Buffer(Origin::kAllocated, size));
+  buffer->own_bytes_ = AlignedBuffer::uninitialized(size);
+  buffer->start_ = buffer->own_bytes_.data();
+  return buffer;
+}
+
 Result<std::shared_ptr<Buffer>> Buffer::of_device(uint64_t device,
                                                   std::shared_ptr<DeviceMemory> memory, UniqueFd fd,
                                                   int64_t size, bool is_cacheable) {

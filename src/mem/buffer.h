@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/aligned_buffer.h"
 #include "base/mapping.h"
 #include "base/status.h"
 #include "base/unique_fd.h"
@@ -33,6 +34,8 @@ class Buffer {
   using Identity = std::pair<uint64_t, uint64_t>;
 
   static Result<std::shared_ptr<Buffer>> allocate(int64_t size, bool is_cacheable);
+  // Memory that only this process reaches. It has no descriptor.
+  static std::shared_ptr<Buffer> allocate_private(int64_t size);
   // Memory that the device with this serial number has allocated, and exported as `fd`.
   static Result<std::shared_ptr<Buffer>> of_device(uint64_t device,
                                                    std::shared_ptr<DeviceMemory> memory,
@@ -66,6 +69,10 @@ class Buffer {
   bool is_destroyed() const { return is_destroyed_; }
   bool is_gone() const { return is_destroyed_ && origin_ != Origin::kAllocated; }
 
+  // The calls of rknn_mem_sync, after any of which the content may be new.
+  void count_caller_sync() { ++caller_syncs_; }
+  uint64_t caller_syncs() const { return caller_syncs_; }
+
   // Runs that are using it as their internal memory.
   std::atomic<int>& running_users() { return running_users_; }
 
@@ -89,9 +96,11 @@ class Buffer {
   bool is_dma_buf_ = false;
   UniqueFd own_fd_;
   Mapping own_mapping_;
+  AlignedBuffer own_bytes_;
   mutable std::mutex views_mutex_;
   std::vector<KeptView> views_;
   std::atomic<bool> is_destroyed_{false};
+  std::atomic<uint64_t> caller_syncs_{0};
   std::atomic<int> running_users_{0};
 };
 

@@ -5,6 +5,7 @@
 #include <linux/dma-heap.h>
 #include <linux/udmabuf.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -110,6 +111,11 @@ bool is_dma_buf(int fd) {
   // Asked with no direction, a dma-buf objects, and anything else does not know the request.
   dma_buf_sync nothing{};
   return retried_ioctl(fd, DMA_BUF_IOCTL_SYNC, &nothing) != 0 && errno == EINVAL;
+}
+
+bool has_own_inode(int fd) {
+  struct stat facts {};
+  return ::fstat(fd, &facts) == 0 && facts.st_size > 0;
 }
 
 bool may_be_scattered(int fd) {

@@ -23,6 +23,9 @@ std::vector<HeapState> probe_heaps();
 
 bool is_dma_buf(int fd);
 
+// Before Linux 5.3 all dma-bufs share one, which has no size.
+bool has_own_inode(int fd);
+
 // Whether the dma-buf's exporter is one that hands out single pages.
 bool may_be_scattered(int fd);
 

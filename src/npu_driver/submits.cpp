@@ -54,8 +54,13 @@ int cores_in(int core_mask) {
   return std::max(static_cast<int>(std::bitset<kMostNpuCores>(core_mask).count()), 1);
 }
 
-void describe_job(const NpuProgram& program, const Submit& submit, int core_mask, Job& job) {
+int timeout_for(int64_t task_count) {
   constexpr int64_t kMillisecondsPerTask = 30;
+  return static_cast<int>(
+      std::clamp<int64_t>(kMillisecondsPerTask * task_count, kDefaultTimeoutMs, INT32_MAX));
+}
+
+void describe_job(const NpuProgram& program, const Submit& submit, int core_mask, Job& job) {
   const int cores = cores_in(core_mask);
   job.core_mask = cores == 1 || submit.is_split ? core_mask : RKNN_NPU_CORE_0;
   job.may_overlap_tasks = !submit.loads_table;
@@ -67,8 +72,7 @@ void describe_job(const NpuProgram& program, const Submit& submit, int core_mask
         cores == 1 || job.runs_on(core) ? TaskRange{first, end - first} : TaskRange{};
     task_count += job.runs_on(core) ? job.ranges[core].count : 0;
   }
-  job.timeout_ms = static_cast<int>(
-      std::clamp<int64_t>(kMillisecondsPerTask * task_count, kDefaultTimeoutMs, INT32_MAX));
+  job.timeout_ms = timeout_for(task_count);
 }
 
 size_t find_failed_node(const NpuProgram& program, const Submit& submit, int core_mask,

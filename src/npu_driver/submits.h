@@ -30,6 +30,9 @@ std::vector<Submit> group_nodes(const NpuProgram& program, const Graph& graph,
 // The cores that work together under a mask.
 int cores_in(int core_mask);
 
+// As the vendor's runtime allows.
+int timeout_for(int64_t task_count);
+
 // Sets the job's cores, ranges and timeout.
 void describe_job(const NpuProgram& program, const Submit& submit, int core_mask, Job& job);
 

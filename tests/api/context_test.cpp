@@ -2,7 +2,6 @@
 
 #include "api/target.h"
 #include "rknn_custom_op.h"
-#include "rknn_matmul_api.h"
 #include "support/client.h"
 
 namespace outcrop::test {
@@ -122,8 +121,6 @@ TEST_CASE("the emulator refuses the calls that the SoC lacks") {
 
 TEST_CASE("what this release lacks says so") {
   const Client client(identity_model({{1}}));
-  check_refusal(RKNN_ERR_FAIL, "rknn_matmul_run: not implemented",
-                [] { return rknn_matmul_run(0); });
   check_refusal(RKNN_ERR_FAIL, "not implemented",
                 [&] { return rknn_register_custom_ops(client, nullptr, 0); });
   std::vector<uint8_t> model = identity_model({{1}}).finish();

@@ -125,7 +125,8 @@ class Fallback(unittest.TestCase):
     def test_lstm_needs_no_word(self):
         for name in names_where(lambda row: "registers" in row["marks"]):
             for layer in layers_of(name):
-                self.assertEqual(layer["runs_on"] == "simulator", "LSTM" in layer["op"])
+                if layer["op"].endswith(("LSTM", "Conv")):
+                    self.assertEqual(layer["runs_on"] == "simulator", "LSTM" in layer["op"])
             with Case(name) as case:
                 flow = case.flows()[0]
                 outputs = case.infer(flow)

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "api/backends.h"
+#include "model/onnx/read_model.h"
+
 namespace outcrop::tool {
 namespace {
 
@@ -30,6 +33,21 @@ Result<const Endpoint*> find_partner(const Endpoint& own, const std::vector<Endp
         found == candidates.end() ? "none like it" : to_string(found->tensor().shape));
   }
   return &*found;
+}
+
+// A source often leaves its sizes open, and the toolkit has fixed them.
+Result<std::shared_ptr<const Model>> load_source(const std::string& path, const Model& model) {
+  std::vector<Shape> shapes;
+  for (const Endpoint& input : model.inputs()) {
+    shapes.push_back(input.tensor().shape);
+  }
+  ASSIGN_OR_RETURN(const FileBytes bytes, read_model_bytes(path));
+  Result<ModelFile> file = read_model_file(bytes);
+  if (!file.is_ok() && onnx::is_model(bytes.bytes)) {
+    file = onnx::read_model(bytes, shapes);
+  }
+  RETURN_IF_ERROR(file.status().within(path));
+  return prepare_model(std::move(file).value(), {&model.soc(), BackendKind::kEmulator});
 }
 
 Result<std::vector<Values>> inputs_for(const Model& source, const Model& model,
@@ -76,7 +94,7 @@ Differences compare_by_name(const Activations& ours, const Activations& theirs) 
 
 Result<Comparison> compare_with_source(const Model& model, const std::vector<Values>& inputs,
                                        const std::string& source_path) {
-  ASSIGN_OR_RETURN(const std::shared_ptr<const Model> source, load_for_emulator(source_path));
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Model> source, load_source(source_path, model));
   ASSIGN_OR_RETURN(const std::vector<Values> source_inputs, inputs_for(*source, model, inputs));
   ASSIGN_OR_RETURN(const Activations ours, Activations::compute(model, inputs));
   ASSIGN_OR_RETURN(const Activations theirs, Activations::compute(*source, source_inputs));

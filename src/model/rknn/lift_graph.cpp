@@ -19,7 +19,7 @@ constexpr std::string_view kTableOperators[] = {
 
 // These also come with "Relu" behind their name.
 constexpr std::string_view kOperatorsWithRelu[] = {
-    "Add", "Sub", "Mul", "Div", "Pow", "Mod", "MatMul", "BatchNormalization",
+    "Add", "Sub", "Mul", "Div", "Pow", "Mod", "MatMul", "BatchNormalization", "PRelu",
 };
 
 template <size_t kCount>

@@ -29,6 +29,7 @@ struct Object {
   bool can_sync = true;
   bool needs_sync = true;
   UniqueFd dma_buf;  // In the misc form, the handle of a buffer that we allocated.
+  std::optional<mem::Buffer::Identity> import_of;
   int users = 0;
 };
 
@@ -244,10 +245,11 @@ Memory Rknpu::import(const mem::Buffer& buffer, int domain) {
   }
   CreateArgument facts{};
   facts.handle = handle.value_or(0);
-  facts.size = buffer.size();
+  facts.size = ::lseek64(buffer.fd(), 0, SEEK_END);  // All of it, for other wrappers too.
   facts.domain = domain;
   const auto known = std::find_if(objects_.begin(), objects_.end(), [&](const auto& entry) {
-    return node_.is_drm() && entry.second.facts.handle == facts.handle;
+    return node_.is_drm() ? entry.second.facts.handle == facts.handle
+                          : entry.second.import_of == buffer.identity();
   });
   if (known != objects_.end()) {
     return known->second.facts.domain == domain ? use(known->second.facts) : nullptr;
@@ -260,6 +262,9 @@ Memory Rknpu::import(const mem::Buffer& buffer, int domain) {
   }
   const std::shared_ptr<Use> memory = use(facts);
   memory->object().can_sync = !node_.is_drm();
+  if (mem::has_own_inode(buffer.fd())) {
+    memory->object().import_of = buffer.identity();
+  }
   return facts.address + facts.size - 1 > UINT32_MAX ? nullptr : memory;
 }
 

@@ -3,6 +3,7 @@
 JOBS ?= $(shell nproc)
 RKNN_TEST_DATA ?= ../shared
 ONNXRUNTIME ?= build/onnxruntime
+MATMUL_PEERS ?= build/peers
 PYTHON ?= /usr/bin/python3
 export RKNN_TEST_DATA
 
@@ -14,7 +15,7 @@ tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $
 CXX_FILES = $(call tracked,'*.h' '*.cpp')
 
 .PHONY: all demo test test-sanitize test-kernel test-avx512 test-onnxruntime aarch64 armhf \
-	test-cross bench bench-npu lint format demo-model clean
+	test-cross bench bench-matmul bench-networks bench-npu lint format demo-model clean
 
 all:
 	@$(call build,default,build,,all)
@@ -57,7 +58,19 @@ test-onnxruntime: | $(ONNXRUNTIME)
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON -DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)),rknn run_onnxruntime onnxruntime_peer)
 	$(call run_tests,build) -L onnxruntime
 
-bench: | $(ONNXRUNTIME)
+$(MATMUL_PEERS):
+	micromamba create -y -q -p $(abspath $@) -c conda-forge onednn openblas 'ollama=*=cpu*'
+
+bench: bench-networks bench-matmul
+
+bench-matmul: | $(MATMUL_PEERS)
+	@$(call build,default,build,-DOUTCROP_MATMUL_PEERS=$(abspath $(MATMUL_PEERS)),versus_matmul)
+	@for threads in 1 2; do \
+		OMP_NUM_THREADS=$$threads OPENBLAS_NUM_THREADS=$$threads OPENBLAS_THREAD_TIMEOUT=24 \
+			build/versus_matmul $$threads || exit 1; \
+	done
+
+bench-networks: | $(ONNXRUNTIME)
 	@$(call build,default,build,-DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)),versus_onnxruntime)
 	@awk '$$2 ~ /bench/ { print $$1 }' "$(RKNN_TEST_DATA)/corpus/cases.tsv" | \
 		(cd "$(RKNN_TEST_DATA)/corpus" && xargs "$(CURDIR)/build/versus_onnxruntime")
@@ -67,8 +80,9 @@ bench-npu:
 	@LD_PRELOAD=build/libvirtual_npu.so VIRTUAL_NPU_OPTIONS=instant \
 		build/host_cost "$(RKNN_TEST_DATA)/corpus/mobilenetv2_rk3588/model.rknn"
 
-lint: | $(ONNXRUNTIME)
-	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON -DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)),outcrop_internal)
+lint: | $(ONNXRUNTIME) $(MATMUL_PEERS)
+	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON -DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)) \
+		-DOUTCROP_MATMUL_PEERS=$(abspath $(MATMUL_PEERS)),outcrop_internal)
 	@clang-format --dry-run --Werror $(CXX_FILES)
 	ruff check -q && ruff format -q --check
 	$(PYTHON) -m mypy

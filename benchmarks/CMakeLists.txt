@@ -18,3 +18,15 @@ endif()
 add_executable(host_cost EXCLUDE_FROM_ALL host_cost.cpp)
 target_link_libraries(host_cost PRIVATE rknn_tool)
 add_dependencies(host_cost virtual_npu)
+
+# `make bench` installs these too.
+set(OUTCROP_MATMUL_PEERS "" CACHE PATH "A prefix that holds oneDNN, OpenBLAS and ollama's ggml")
+if(OUTCROP_MATMUL_PEERS)
+  set(peers ${OUTCROP_MATMUL_PEERS})
+  add_executable(versus_matmul EXCLUDE_FROM_ALL
+    matmul/ggml.cpp matmul/libraries.cpp matmul/main.cpp matmul/outcrop.cpp)
+  target_include_directories(versus_matmul SYSTEM PRIVATE ${peers}/include)
+  target_compile_definitions(versus_matmul PRIVATE OUTCROP_GGML_FOLDER="${peers}/lib/ollama")
+  target_link_libraries(versus_matmul PRIVATE rknn_tool ${peers}/lib/libdnnl.so ${peers}/lib/libopenblas.so)
+  target_link_options(versus_matmul PRIVATE LINKER:--allow-shlib-undefined)
+endif()

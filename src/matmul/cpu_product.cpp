@@ -31,6 +31,13 @@ const MatmulFormat& format_for(const Product& product, const MatmulKernels& kern
   return product.types.a == Element::kInt8 ? kernels.int8 : kernels.int4;
 }
 
+// Fills `total` words with copies of the first `count`.
+void repeat(Word* words, int64_t count, int64_t total) {
+  for (; count < total; count *= 2) {
+    std::copy_n(words, std::min(count, total - count), words + count);
+  }
+}
+
 // Rows of B, as [first, end).
 struct Depths {
   int64_t first;
@@ -80,9 +87,7 @@ class CpuProduct {
     return a_ + row * format_.planes * plane_words_ +
            (plane * plane_words_ + words_before(k)) * panel_rows_;
   }
-  Word* bias_terms(int64_t row) const {
-    return a_words(block_rows_, 0, 0) + row * finisher_.groups();
-  }
+  Word* bias_terms(int64_t group) const { return a_words(block_rows_, 0, 0) + group * block_rows_; }
 
   int64_t lay_out(uint8_t* memory, Scratch& scratch) const;
   void widen_rows(int64_t first_row, int64_t row, const Scratch& scratch) const;
@@ -147,7 +152,7 @@ void CpuProduct::widen_rows(int64_t first_row, int64_t row, const Scratch& scrat
         const auto* bytes = reinterpret_cast<const int8_t*>(widened + plane * plane_words_);
         sum = std::accumulate(bytes + group * group_bytes, bytes + (group + 1) * group_bytes, sum);
       }
-      bias_terms(row + lane)[group] = 0U - static_cast<Word>(sum) * format_.b_bias;
+      bias_terms(group)[row + lane] = 0U - static_cast<Word>(sum) * format_.b_bias;
     }
   }
 }
@@ -219,13 +224,10 @@ void CpuProduct::multiply_block(const Block& block, const Scratch& scratch) cons
                              : is_narrow     ? kMostNarrowTiles
                                              : product_.k / b_.tile_depth;
   for (int64_t group = 0; group < finisher_.groups(); ++group) {
-    for (int64_t row = 0; row < round_up(block.rows, panel_rows_); ++row) {
-      Word* first =
-          scratch.sums + row / panel_rows_ * panel_rows_ * block_columns_ + row % panel_rows_;
-      const Word term = bias_terms(row)[group];
-      for (int64_t column = 0, stride = panel_rows_; column < block_columns_; ++column) {
-        first[column * stride] = term;
-      }
+    for (int64_t row = 0; row < block.rows; row += panel_rows_) {
+      Word* sums = scratch.sums + row * block_columns_;
+      std::copy_n(bias_terms(group) + row, panel_rows_, sums);
+      repeat(sums, panel_rows_, panel_rows_ * block_columns_);
     }
     const int64_t end = (group + 1) * finisher_.group_depth();
     for (Depths depths = {0, group * finisher_.group_depth()}; depths.end < end;) {

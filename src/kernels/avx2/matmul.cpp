@@ -19,12 +19,6 @@ struct Avx2Matmul : Vectors<Avx2Matmul, kAvx2Lanes> {
   static __m256i raw(Ints values) { return reinterpret_cast<__m256i>(values); }
   static Ints ints(__m256i values) { return reinterpret_cast<Ints>(values); }
 
-  // Or GCC forms all products of a step first, and has no registers left for the sums.
-  static Ints in_order(Ints sums) {
-    asm("" : "+x"(sums));
-    return sums;
-  }
-
   static Floats widen(const Half* source) { return _mm256_cvtph_ps(load<__m128i>(source)); }
   static Floats multiply_add(Floats sums, Floats b, Floats a) {
     return _mm256_fmadd_ps(b, a, sums);
@@ -33,12 +27,15 @@ struct Avx2Matmul : Vectors<Avx2Matmul, kAvx2Lanes> {
   static Ints int8_words(const uint8_t* source) {
     return ints(_mm256_cvtepi8_epi16(load<__m128i>(source)));
   }
+  // With intrinsics, GCC 12 adds into another register and copies each sum back.
   static Ints add_int8(Ints sums, Ints b, Ints a) {
-    return in_order(sums + ints(_mm256_madd_epi16(raw(b), raw(a))));
+    asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(_mm256_madd_epi16(raw(b), raw(a))));
+    return sums;
   }
 
   static Ints add_int4(Ints sums, Ints b, Ints a) {
-    return in_order(ints(_mm256_add_epi16(raw(sums), _mm256_maddubs_epi16(raw(b), raw(a)))));
+    asm("vpaddw %1, %0, %0" : "+x"(sums) : "x"(_mm256_maddubs_epi16(raw(b), raw(a))));
+    return sums;
   }
   static Ints total_int4(Ints sums) {
     return ints(_mm256_madd_epi16(raw(sums), _mm256_set1_epi16(1)));

@@ -187,7 +187,7 @@ class Multiplier {
                              MatmulWord* sums) {
     Vector tile_sums[kColumns * kVectors] = {};
     for (int64_t tile = 0; tile < tiles; ++tile, group += kColumns * kRun) {
-#pragma GCC unroll 1
+#pragma GCC unroll 4
       for (int word = 0; word < kRun; ++word, panel += kVectors * kLanes) {
         Vector a[kVectors];
 #pragma GCC unroll 4

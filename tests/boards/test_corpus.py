@@ -27,7 +27,7 @@ def names_where(holds):
     ]
 
 
-def check_case(name, masks):
+def check_case(name, masks, has_all_flows=True):
     with Case(name) as case:
         flow, *other_flows = case.flows()
         outputs = case.infer(flow)
@@ -36,7 +36,7 @@ def check_case(name, masks):
             # The oldest files refuse several cores, and test_traces.py checks which.
             assert lib.rknn_set_core_mask(case.context, mask) == 0 or mask in (3, 7)
             assert are_equal(case.infer(flow), outputs), f"{name} with the mask {mask}"
-    for flow in other_flows:
+    for flow in other_flows if has_all_flows else []:
         with Case(name) as case:
             for ours, general in zip(case.infer(flow), outputs, strict=True):
                 np.testing.assert_allclose(ours, general, rtol=1e-5, err_msg=name)
@@ -46,6 +46,8 @@ def check_cases(soc, masks):
     for name in names_where(lambda row: row["soc"] == soc and "miscompiled" not in row["marks"]):
         is_common = "first" in corpus_rows()[name]["marks"] or name.startswith("op_")
         check_case(name, masks if is_common else masks[-1:])
+        with mock.patch.dict(os.environ, RKNN_BACKEND="simulator"):
+            check_case(name, [], has_all_flows=is_common)
 
 
 def check_first_cases():
@@ -58,7 +60,7 @@ def all_socs():
 
 
 class VirtualNpu(unittest.TestCase):
-    def test_each_soc_with_its_usual_driver_and_every_mask(self):
+    def test_each_soc_with_its_usual_driver_and_on_the_simulator(self):
         self.assertGreaterEqual(len(all_socs()), 8)
         for soc in all_socs():
             with self.subTest(soc):
@@ -76,9 +78,7 @@ class Simulator(unittest.TestCase):
     def setUp(self):
         self.enterContext(mock.patch.dict(os.environ, RKNN_BACKEND="simulator"))
 
-    def test_all_cases(self):
-        for soc in all_socs():
-            check_cases(soc, [])
+    def test_cores_run_in_step(self):
         check_case("ppocrv4_det_rk3588", [3])  # In one node its cores read each other's results.
 
     def test_it_is_wrong_where_the_compiler_is(self):

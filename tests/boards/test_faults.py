@@ -7,10 +7,12 @@ import subprocess
 import unittest
 
 import client
+import numpy as np
 from client import Case, are_equal, try_init
 from rig import BUILD, Trace, board, model_path, on_board
 
 # isort: split
+import check_corpus
 from rknn_client import Refused
 
 MODEL = "lprnet_rk3588"
@@ -184,6 +186,18 @@ class Commands(unittest.TestCase):
             files = model_path(name), model_path(name).with_name("input_0.npy")
             report = rknn("compare", *files, "--backend", "simulator", "--max-error", "0.1", code=1)
             self.assertRegex(report["first_wrong_layer"], r"Add_AddRelu \(AddRelu\)")
+
+    def test_compare_with_the_source(self):
+        folder = next(model_path(MODEL).parents[1].glob("retinaface_320_*/source.onnx")).parent
+        files = folder / "model.rknn", folder / "input_0.npy", "--source", folder / "source.onnx"
+        report = rknn("compare", *files)
+        with Case(folder.name) as case:
+            expected = [np.load(folder / output["file"]) for output in case.case["outputs"]]
+            error = check_corpus.distance(case.infer(), expected)
+        self.assertAlmostEqual(report["worst_output_error"], error, delta=error / 5)
+        self.assertGreater(len(report["layers"]), 20)
+        strict = rknn("compare", *files, "--max-error", str(error / 2), code=1)
+        self.assertNotEqual(strict["first_wrong_layer"], "none")
 
     def test_compare_finds_nothing_in_a_sound_model(self):
         files = model_path(MODEL), model_path(MODEL).with_name("input_0.npy")

@@ -14,7 +14,7 @@ tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $
 CXX_FILES = $(call tracked,'*.h' '*.cpp')
 
 .PHONY: all demo test test-sanitize test-kernel test-avx512 test-onnxruntime aarch64 armhf \
-	test-cross bench bench-npu lint format demo-model clean
+	test-cross bench bench-npu bench-llm lint format demo-model clean
 
 all:
 	@$(call build,default,build,,all)
@@ -66,6 +66,10 @@ bench-npu:
 	@$(call build,default,build,,host_cost)
 	@LD_PRELOAD=build/libvirtual_npu.so VIRTUAL_NPU_OPTIONS=instant \
 		build/host_cost "$(RKNN_TEST_DATA)/corpus/mobilenetv2_rk3588/model.rknn"
+
+bench-llm:
+	@$(call build,default,build,,llm)
+	@$(PYTHON) -B tools/gguf/bench_llm.py build/examples/llm build
 
 lint: | $(ONNXRUNTIME)
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON -DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)),outcrop_internal)

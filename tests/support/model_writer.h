@@ -59,6 +59,7 @@ struct WrittenTask {
   std::vector<std::pair<uint16_t, uint32_t>> writes;
 };
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an empty JSON value throws nothing.
 struct WrittenNode {
   std::string op;
   std::string name;

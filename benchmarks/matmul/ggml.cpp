@@ -48,6 +48,14 @@ void* best_build() {
   return best;
 }
 
+// Without a pool it would start threads for each product.
+void* start_threads(void* ggml, int count) {
+  constexpr size_t kRoomForOptions = 4096;
+  std::vector<uint64_t> options(kRoomForOptions);
+  call<void>(ggml, "ggml_threadpool_params_init", options.data(), count);
+  return call<void*>(ggml, "ggml_threadpool_new", options.data());
+}
+
 }  // namespace
 
 Contestant with_ggml(const Problem& problem) {
@@ -61,6 +69,8 @@ Contestant with_ggml(const Problem& problem) {
     call<void>(ggml, "ggml_backend_free", each);
   });
   call<void>(ggml, "ggml_backend_cpu_set_n_threads", backend.get(), problem.threads);
+  static void* const threads = start_threads(ggml, problem.threads);
+  call<void>(ggml, "ggml_backend_cpu_set_threadpool", backend.get(), threads);
   const size_t size = k * n * sizeof(uint16_t) + m * (k + n) * sizeof(float) + kOverhead;
   const std::shared_ptr<void> context(
       call<void*>(ggml, "ggml_init", ContextOptions{size, nullptr, false}),

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <numeric>
 #include <thread>
@@ -82,24 +83,20 @@ double speed_up(const Problem& problem, const char* type_name, int rounds) {
   return ratio;
 }
 
-// Touches each cache line of its memory, in order.
-Contestant reader(int threads) {
-  constexpr size_t kLineWords = 8;
-  constexpr size_t kAhead = 256;
-  const auto words =
-      std::make_shared<std::vector<uint64_t>>(kBeyondCaches / sizeof(uint64_t) + kAhead, 1);
-  return {"reading", [words, threads] {
-            const size_t share = (words->size() - kAhead) / threads;
+// Each thread reads its share with memchr, or as two streams with memcmp. Which is faster depends
+// on the CPU.
+Contestant reader(int threads, bool has_two_streams) {
+  const auto bytes = std::make_shared<std::vector<char>>(kBeyondCaches, 1);
+  const auto read = [has_two_streams](char* part, size_t size) {
+    const bool is_as_filled = has_two_streams ? std::memcmp(part, part + size / 2, size / 2) == 0
+                                              : std::memchr(part, 0, size) == nullptr;
+    part[0] = is_as_filled ? 1 : 0;
+  };
+  return {"reading", [bytes, read, threads] {
+            const size_t share = bytes->size() / threads;
             std::vector<std::thread> readers(threads);
             for (int thread = 0; thread < threads; ++thread) {
-              readers[thread] = std::thread([part = words->data() + thread * share, share] {
-                uint64_t sum = 0;
-                for (size_t index = 0; index < share; index += kLineWords) {
-                  __builtin_prefetch(part + index + kAhead);
-                  sum += part[index];
-                }
-                part[0] = sum;
-              });
+              readers[thread] = std::thread(read, bytes->data() + thread * share, share);
             }
             std::for_each(readers.begin(), readers.end(), [](std::thread& each) { each.join(); });
           }};
@@ -108,7 +105,8 @@ Contestant reader(int threads) {
 // With so many copies of B that each comes from memory.
 void print_bandwidth(int threads, int rounds) {
   constexpr double kBytesPerMsInGbPerS = 1e6;
-  const Contestant reading = reader(threads);
+  const Contestant one_stream = reader(threads, false);
+  const Contestant two_streams = reader(threads, true);
   for (const auto& [type, name, element_bytes] : kTypes) {
     for (const auto& [k, n] : kShapes) {
       const double bytes = element_bytes * k * n;
@@ -119,11 +117,12 @@ void print_bandwidth(int threads, int rounds) {
           ours.run();
         }
       };
-      const auto times = race({{"", run_all}, reading}, rounds);
+      const auto times = race({{"", run_all}, one_stream, two_streams}, rounds);
+      const std::vector<double>& reading = times[median(times[1]) < median(times[2]) ? 1 : 2];
       fmt::print("{}     1 x {:4} x {:5}  {:5.1f} of {:5.1f} GB/s  {:4.0f}%\n", name, k, n,
                  copies * bytes / median(times[0]) / kBytesPerMsInGbPerS,
-                 kBeyondCaches / median(times[1]) / kBytesPerMsInGbPerS,
-                 100 * median_ratio(times[1], times[0]) * copies * bytes / kBeyondCaches);
+                 kBeyondCaches / median(reading) / kBytesPerMsInGbPerS,
+                 100 * median_ratio(reading, times[0]) * copies * bytes / kBeyondCaches);
     }
   }
 }

@@ -183,21 +183,29 @@ class Multiplier {
     }
   }
 
+  __attribute__((always_inline)) static void add_word(const MatmulWord* panel,
+                                                      const MatmulWord* group, Vector* sums) {
+    Vector a[kVectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) {
+      a[v] = load(panel + v * kLanes);
+    }
+#pragma GCC unroll 32
+    for (int i = 0; i < kColumns * kVectors; ++i) {
+      const Vector b = Isa::splat(element(group + i / kVectors * kRun));
+      sums[i] = Words::add(sums[i], b, a[i % kVectors]);
+    }
+  }
+
   static void multiply_panel(const MatmulWord* panel, const MatmulWord* group, int64_t tiles,
                              MatmulWord* sums) {
+    constexpr int kUnrolledWords = 4;
     Vector tile_sums[kColumns * kVectors] = {};
     for (int64_t tile = 0; tile < tiles; ++tile, group += kColumns * kRun) {
+      for (int first = 0; first < kRun; first += kUnrolledWords) {
 #pragma GCC unroll 4
-      for (int word = 0; word < kRun; ++word, panel += kVectors * kLanes) {
-        Vector a[kVectors];
-#pragma GCC unroll 4
-        for (int v = 0; v < kVectors; ++v) {
-          a[v] = load(panel + v * kLanes);
-        }
-#pragma GCC unroll 32
-        for (int i = 0; i < kColumns * kVectors; ++i) {
-          const Vector b = Isa::splat(element(group + i / kVectors * kRun + word));
-          tile_sums[i] = Words::add(tile_sums[i], b, a[i % kVectors]);
+        for (int word = 0; word < kUnrolledWords; ++word, panel += kVectors * kLanes) {
+          add_word(panel, group + first + word, tile_sums);
         }
       }
     }

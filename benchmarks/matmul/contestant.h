@@ -21,6 +21,7 @@ struct Problem {
 struct Contestant {
   std::string name;
   std::function<void()> run;
+  std::function<void()> rest = [] {};  // Stops threads that would go on spinning.
 };
 
 // Through the matmul API, with a native B. Each run takes the next of `copies` of B.

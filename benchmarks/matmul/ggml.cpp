@@ -84,10 +84,10 @@ Contestant with_ggml(const Problem& problem) {
   void* graph = call<void*>(ggml, "ggml_new_graph", context.get());
   call<void>(ggml, "ggml_build_forward_expand", graph,
              call<void*>(ggml, "ggml_mul_mat", context.get(), weights, input));
-  return {"ggml", [backend, context, graph] {
-            require(call<int>(ggml, "ggml_backend_graph_compute", backend.get(), graph) == 0,
-                    "ggml");
-          }};
+  const auto run = [backend, context, graph] {
+    require(call<int>(ggml, "ggml_backend_graph_compute", backend.get(), graph) == 0, "ggml");
+  };
+  return {"ggml", run, [] { call<void>(ggml, "ggml_threadpool_pause", threads); }};
 }
 
 }  // namespace outcrop::bench

@@ -55,6 +55,7 @@ std::vector<std::vector<double>> race(const std::vector<Contestant>& contestants
   for (int round = 0; round < rounds; ++round) {
     for (size_t index = 0; index < contestants.size(); ++index) {
       times[index].push_back(sample(contestants[index]));
+      contestants[index].rest();
     }
   }
   return times;

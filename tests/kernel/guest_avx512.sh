@@ -6,3 +6,4 @@ cat /log
 grep -q avx512vnni /log
 grep -q 'ankle boot' /log
 ONLY_VECTOR_KERNELS=1 unit_tests "-#" "[#kernels_test],[#convolution_test],[#general_flow_test]"
+matmul_properties 5 rk3566 rk3588

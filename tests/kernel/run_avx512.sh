@@ -7,6 +7,7 @@ here=$(dirname "$0")
 folder=$build/kernel
 
 "$here/make_initrd.sh" "$folder" "$here/guest_avx512.sh" "$build/librknnrt.so" "$build/unit_tests" \
+  "$build/matmul_properties" \
   "$build/examples/classify" "$here"/../../demo/{fashion.rknn,labels.txt,boot.png}
 cd "$folder"
 # Bochs 2.7 misreports the sizes of the compact XSAVE forms.

@@ -125,33 +125,59 @@ class Multiplier {
     return repeated;
   }
 
-  // The sums stay in memory, so that B is read strictly in order. Memory is the bottleneck here.
+  // Adds `count` tiles from each of kStreams consecutive parts of the run. Memory is the
+  // bottleneck, and it serves several streams faster than one. The sums stay in memory, so that
+  // each stream is read strictly in order.
+  template <int kStreams>
+  static void add_tiles(const MatmulWord* row, int64_t plane_words, TileRun part, Vector* lanes) {
+    constexpr int kParts = kPlanes * kUnitVectors;
+    const int64_t stream_bytes = part.count * part.stride;
+    for (int64_t tile = 0; tile < part.count; ++tile, row += kRun) {
+      Vector a[kStreams][kParts];
+      for (int stream = 0; stream < kStreams; ++stream) {
+        for (int v = 0; v < kParts; ++v) {
+          a[stream][v] = repeat_run(row + stream * part.count * kRun +
+                                    v / kUnitVectors * plane_words + v % kUnitVectors * kLanes);
+        }
+      }
+      // After its last tile, a stream goes on in the next column of tiles.
+      const int64_t ahead =
+          part.stride + (tile + 1 < part.count ? 0 : (kStreams - 1) * stream_bytes);
+      const uint8_t* source = part.first + tile * part.stride;
+      for (int64_t unit = 0; unit < part.columns / kUnitColumns; ++unit, source += kUnitBytes) {
+        Vector sum = lanes[unit];
+#pragma GCC unroll 4
+        for (int stream = 0; stream < kStreams; ++stream) {
+          const uint8_t* own = source + stream * stream_bytes;
+          __builtin_prefetch(own + ahead);
+          Vector products{};
+#pragma GCC unroll 8
+          for (int v = 0; v < kParts; ++v) {
+            const Vector b =
+                Words::of_b(own + v % kUnitVectors * Words::kSourceBytes, v / kUnitVectors);
+            products = Words::add(products, b, a[stream][v]);
+          }
+          sum += Words::total(products);
+        }
+        lanes[unit] = sum;
+      }
+    }
+  }
+
   static void multiply_row(const MatmulWord* row, int64_t plane_words, const TileRun& tiles,
                            MatmulWord* sums) {
-    constexpr int kPrefetchBytes = 2048;
-    const int64_t units = tiles.columns / kUnitColumns;
+    constexpr int kStreams = 4;
     Vector lanes[kMostColumns / kUnitColumns];
-    for (int64_t unit = 0; unit < units; ++unit) {
+    for (int64_t unit = 0; unit < tiles.columns / kUnitColumns; ++unit) {
       lanes[unit] = Vector{};
     }
-    for (int64_t tile = 0; tile < tiles.count; ++tile, row += kRun) {
-      Vector a[kPlanes * kUnitVectors];
-      for (int v = 0; v < kPlanes * kUnitVectors; ++v) {
-        a[v] = repeat_run(row + v / kUnitVectors * plane_words + v % kUnitVectors * kLanes);
-      }
-      const uint8_t* source = tiles.first + tile * tiles.stride;
-#pragma GCC unroll 2
-      for (int64_t unit = 0; unit < units; ++unit, source += kUnitBytes) {
-        __builtin_prefetch(source + kPrefetchBytes);
-        Vector sum = kPlanes == 1 ? lanes[unit] : Vector{};
-#pragma GCC unroll 8
-        for (int v = 0; v < kPlanes * kUnitVectors; ++v) {
-          const uint8_t* part = source + v % kUnitVectors * Words::kSourceBytes;
-          sum = Words::add(sum, Words::of_b(part, v / kUnitVectors), a[v]);
-        }
-        lanes[unit] = kPlanes == 1 ? sum : lanes[unit] + Words::total(sum);
-      }
-    }
+    const int64_t most = tiles.count / kStreams * kStreams;
+    add_tiles<kStreams>(row, plane_words,
+                        {tiles.first, tiles.stride, most / kStreams, tiles.columns}, lanes);
+    add_tiles<1>(
+        row + most * kRun, plane_words,
+        {tiles.first + most * tiles.stride, tiles.stride, tiles.count - most, tiles.columns},
+        lanes);
     for (int64_t column = 0; column < tiles.columns; ++column) {
       constexpr int kColumnLanes = kLanes / kUnitColumns;
       Element sum = element(sums + column);

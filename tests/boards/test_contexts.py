@@ -11,10 +11,11 @@ import unittest
 import client
 import numpy as np
 from client import Case, RunExtend, are_equal, lib
-from rig import Trace, on_board
+from rig import LIBRARY, Trace, model_path, on_board
 
 # isort: split
 import rknn_client
+from rknn_file import Table
 
 SMALL = "multi_input_rk3588"
 DRIVERS = ("drm", "misc", "rocket")
@@ -23,6 +24,7 @@ KEEP_PRIORITY, NO_INPUT_FLUSH, NO_OUTPUT_FLUSH, NO_CONTEXT = 0x2000, 0x4000, 0x8
 UNCACHED = 2
 HEAP_ALLOC = 0xC0184800
 SET_NICE = 19
+TASK_BUFFER_FLAGS = 11
 
 
 def from_heap(case, size, offset=0):
@@ -216,6 +218,33 @@ def check_domains():
     assert [submit["domain"] for submit in requests.submits()][-1] == 1
 
 
+def with_batch(name, size):
+    """No RK3588 file of the corpus has a batch, but that is only one digit in a file."""
+    header, batch_slot = 0x40, 14
+    data = bytearray(model_path(name).read_bytes())
+    digit = Table.root(memoryview(data)[header:]).vector(batch_slot, "u1")
+    assert bytes(digit) in (b"0", b"1")
+    digit[0] = ord(str(size))
+    return bytes(data)
+
+
+def check_batches(name, uses_all_cores):
+    requests = Trace()
+    with Case(name) as case:
+        frames = [[np.roll(array, shift, axis=1) for array in case.inputs] for shift in range(5)]
+        expected = np.concatenate([case.run(frame)[0] for frame in frames])
+    inputs = [np.concatenate(arrays) for arrays in zip(*frames, strict=True)]
+    for flow, cores in (("run", None), ("run_zero_copy", None), ("run", 2)):
+        model = rknn_client.Model(LIBRARY, with_batch(name, len(frames)))
+        if cores:
+            model.call("rknn_set_batch_core_num", cores)
+        requests.take()
+        assert is_close(getattr(model, flow)(inputs)[0], expected)
+        task_buffers = [each for each in requests.take() if each.get("flags") == TASK_BUFFER_FLAGS]
+        assert 1 + len(task_buffers) == ((cores or 3) if uses_all_cores else 1)
+        model.close()
+
+
 def check_fences(has_fences):
     requests = Trace()
     with Case(SMALL, FENCE_IN | FENCE_OUT) as case:
@@ -271,6 +300,11 @@ class Contexts(unittest.TestCase):
 
     def test_models_that_fill_a_domain_go_to_the_next(self):
         on_board(check_domains, domain_mb=8, traced=True)
+
+    def test_a_batch_runs_on_several_cores(self):
+        for name in ("lprnet_rk3588", "sesr_x4_rk3588"):
+            on_board(check_batches, name, True, traced=True)
+        on_board(check_batches, "lprnet_rk3588", False, driver="rocket", traced=True)
 
     def test_fences(self):
         on_board(check_fences, True, traced=True)

@@ -20,7 +20,7 @@ std::string_view name_in(const rknn_tensor_attr& attr) {
 }  // namespace
 
 ZeroCopyFlow::ZeroCopyFlow(const Model& model, Executor& executor, Checker& checker, uint32_t flags)
-    : model_(model), executor_(executor), checker_(checker), flags_(flags) {
+    : executor_(executor), checker_(checker), flags_(flags) {
   for (const Endpoint& input : model.inputs()) {
     inputs_.push_back({&input, {}, {}});
   }

@@ -14,7 +14,7 @@ namespace outcrop {
 // reads the inputs' and writes the outputs'. Binding memory again allocates nothing.
 class ZeroCopyFlow {
  public:
-  // Borrows all three. `flags` are those of rknn_init.
+  // Borrows the executor, the checker and the model's endpoints. `flags` are those of rknn_init.
   ZeroCopyFlow(const Model& model, Executor& executor, Checker& checker, uint32_t flags);
 
   Status bind(const mem::Region& region, const rknn_tensor_attr& attr);
@@ -37,7 +37,6 @@ class ZeroCopyFlow {
   Status write_output(const Binding& binding);
   Status check_before_run(const Binding& binding);
 
-  const Model& model_;
   Executor& executor_;
   Checker& checker_;
   uint32_t flags_;

@@ -21,9 +21,9 @@ inline constexpr uint32_t kPooling = 0x20;
 // One word of a task, as it lies in memory.
 #pragma pack(push, 2)
 struct Command {
-  uint16_t address = 0;
-  uint32_t value = 0;
-  uint16_t target = 0;
+  uint16_t address;
+  uint32_t value : 32;  // A bit-field, so that no reference binds to its misaligned place.
+  uint16_t target;
 
   bool is_like(const Command& other) const {
     return address == other.address && target == other.target;

@@ -28,7 +28,9 @@ outcrop_header_library(json HEADER nlohmann/json.hpp LINK nlohmann PACKAGE nlohm
 outcrop_header_library(protozero HEADER protozero/pbf_reader.hpp LINK protozero
   PACKAGE libprotozero-dev)
 outcrop_header_library(drm HEADER libdrm/drm.h LINK libdrm PACKAGE libdrm-dev)
+outcrop_header_library(opencl HEADER CL/cl.h LINK CL PACKAGE opencl-c-headers)
 target_compile_definitions(headers::eigen INTERFACE EIGEN_MPL2_ONLY)
+target_compile_definitions(headers::opencl INTERFACE CL_TARGET_OPENCL_VERSION=120)
 
 if(OUTCROP_BUILD_TOOLS OR OUTCROP_BUILD_TESTS)
   outcrop_header_library(cli11 HEADER CLI/CLI.hpp LINK CLI PACKAGE libcli11-dev)

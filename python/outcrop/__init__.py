@@ -1,0 +1,1 @@
+"""Outcrop, an open runtime for .rknn models."""

@@ -1,0 +1,1 @@
+"""Stands in for the package of rknn-toolkit2, as far as that loads and runs models."""

@@ -1,0 +1,3 @@
+from rknn.api.rknn import RKNN
+
+__all__ = ["RKNN"]

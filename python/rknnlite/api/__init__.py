@@ -1,0 +1,3 @@
+from rknnlite.api.rknn_lite import RKNNLite
+
+__all__ = ["RKNNLite"]

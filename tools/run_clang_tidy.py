@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every C++ file that a build folder compiles.
+"""Runs clang-tidy on every C and C++ file that a build folder compiles.
 
 Most of its time goes into the libraries' headers, so neighbouring files are checked as one.
 """
@@ -10,52 +10,39 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from source_batches import ROOT, form_batches
+
+LARGEST_BATCH_IN_LINES = 6000
 # Clang can read neither GCC's precompiled headers nor the names of its warnings.
 GCC_ONLY = re.compile(r" -Winvalid-pch| -include \S*cmake_pch\S*| -Wno-maybe-uninitialized")
-# A name that a line declares outside any function or class, and that is no member's.
-DECLARED = re.compile(
-    r"^(?!namespace|TEST_CASE)\w[^(={\n]*?(?<![:\w])(\w+)(?= ?[(={\[]| :| final)", re.M
+# These make no difference to a check, and would keep files apart.
+CODE_GENERATION = re.compile(
+    r" -O\w| -fPI[CE]| -fvisibility\S*| -ffunction-sections| -D\w+_EXPORTS"
 )
-LARGEST_BATCH = 12
 
 
-@dataclass
-class Batch:
-    """Files of one folder, with the same flags and with no name in common."""
-
-    flags: list[str]
-    files: list[Path] = field(default_factory=list)
-    names: set[str] = field(default_factory=set)
-
-
-def form_batches(build: Path, only: str) -> list[Batch]:
+def batches_with_flags(build: Path, only: str) -> list[tuple[list[Path], list[str]]]:
     entries = json.loads((build / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]): GCC_ONLY.sub("", entry["command"]) for entry in entries}
-    batches: list[Batch] = []
+    commands = {Path(entry["file"]): entry["command"] for entry in entries}
+    alike: dict[str, list[Path]] = defaultdict(list)
     for file, command in sorted(commands.items()):
-        if file.suffix != ".cpp" or only not in str(file):
-            continue
-        flags = shlex.split(command.partition(" -o ")[0])[1:]
-        names = set(DECLARED.findall(file.read_text()))
-        for batch in batches:
-            is_alike = batch.flags == flags and batch.files[0].parent == file.parent
-            if is_alike and len(batch.files) < LARGEST_BATCH and not batch.names & names:
-                break
-        else:
-            batch = Batch(flags)
-            batches.append(batch)
-        batch.files.append(file)
-        batch.names |= names
-    return batches
+        if only in str(file) and not file.is_relative_to(build.resolve()):
+            alike[CODE_GENERATION.sub("", GCC_ONLY.sub("", command)).partition(" -o ")[0]].append(
+                file
+            )
+    return [
+        (batch, shlex.split(command)[1:])
+        for command, files in alike.items()
+        for batch in form_batches(files, LARGEST_BATCH_IN_LINES)
+    ]
 
 
 def is_clean(files: list[Path], flags: list[str]) -> bool:
-    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as together:
+    with tempfile.NamedTemporaryFile("w", suffix=files[0].suffix) as together:
         together.writelines(f'#include "{file}"  // NOLINT\n' for file in files)
         together.flush()
         options = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
@@ -77,10 +64,11 @@ def main() -> int:
     parser.add_argument("--only", default="", help="only the paths that hold this text")
     arguments = parser.parse_args()
 
-    batches = form_batches(arguments.build, arguments.only)
+    batches = batches_with_flags(arguments.build, arguments.only)
+    batches.sort(key=lambda batch: len(batch[0]), reverse=True)  # So that the cores end together.
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        clean = sum(pool.map(lambda batch: is_clean(batch.files, batch.flags), batches))
-    files = sum(len(batch.files) for batch in batches)
+        clean = sum(pool.map(lambda batch: is_clean(*batch), batches))
+    files = sum(len(files) for files, _ in batches)
     print(f"clang-tidy: {clean} of {len(batches)} batches are clean, with {files} files in all")
     return 0 if batches and clean == len(batches) else 1
 

@@ -1,0 +1,1 @@
+outcrop_test(source_batches COMMAND ${python} ${here}/batches/test_source_batches.py)

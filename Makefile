@@ -5,17 +5,23 @@ RKNN_TEST_DATA ?= ../shared
 ONNXRUNTIME ?= build/onnxruntime
 MATMUL_PEERS ?= build/peers
 PYTHON ?= /usr/bin/python3
+PREFIX ?= /usr/local
+ZIG = build/zig
 export RKNN_TEST_DATA
+export ZIG_GLOBAL_CACHE_DIR ?= $(abspath $(ZIG))/cache
+export ZIG_LOCAL_CACHE_DIR ?= $(ZIG_GLOBAL_CACHE_DIR)
 
 # $(call build,PRESET,FOLDER,OPTIONS,TARGETS)
 build = cmake --preset $(1) $(3) --log-level=WARNING >/dev/null && \
 	cmake --build $(2) -j $(JOBS) --target $(4)
 run_tests = ctest --test-dir $(1) -j $(JOBS) --output-on-failure
 tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
-CXX_FILES = $(call tracked,'*.h' '*.cpp')
+CXX_FILES = $(call tracked,'*.h' '*.hpp' '*.c' '*.cpp')
+RELEASES = $(or $(ARCH),x86_64 aarch64 armhf)
 
-.PHONY: all demo test test-sanitize test-kernel test-avx512 test-onnxruntime aarch64 armhf \
-	test-cross bench bench-llm bench-matmul bench-networks bench-npu lint format demo-model clean
+.PHONY: all demo install wheel cross aarch64 armhf release package test test-sanitize test-threads \
+	test-kernel test-avx512 test-onnxruntime test-cross test-release test-musl test-install \
+	bench bench-llm bench-matmul bench-networks bench-npu lint format demo-model clean
 
 all:
 	@$(call build,default,build,,all)
@@ -27,6 +33,42 @@ else
 	build/examples/classify demo/fashion.rknn demo/labels.txt $(or $(INPUT),demo/*.png)
 endif
 
+install:
+	@$(call build,default,build,,outcrop_installed_files)
+	@target="$(DESTDIR)$(PREFIX)"; sudo=; \
+	mkdir -p "$$target" 2>/dev/null && [ -w "$$target" ] || sudo=sudo; \
+	$$sudo env DESTDIR="$(DESTDIR)" cmake --install build --prefix "$(PREFIX)" --strip && \
+	case "$$target" in /usr | /usr/local) $$sudo /sbin/ldconfig ;; esac
+
+# $(call pack_wheel,FOLDER)
+pack_wheel = OUTCROP_PREBUILT=$(abspath $(1)) \
+	$(PYTHON) -m pip wheel -q --no-index --no-build-isolation --no-deps -w build/packages .
+
+wheel:
+	@$(call build,default,build,,outcrop_installed_files)
+	$(call pack_wheel,build)
+
+cross: $(or $(ARCH),aarch64 armhf)
+
+aarch64 armhf:
+	@$(call build,$@,build/$@,,all)
+
+$(ZIG):
+	micromamba create -y -q -p $(abspath $@) -c conda-forge 'zig=0.15.*'
+
+release: $(addprefix release-,$(RELEASES))
+
+release-%: | $(ZIG)
+	@$(call build,$@,build/release/$*,,all)
+
+package: $(addprefix package-,$(RELEASES))
+
+package-%: | $(ZIG)
+	@$(call build,release-$*,build/release/$*,,outcrop_installed_files)
+	cpack --config build/release/$*/CPackConfig.cmake -B build/packages
+	@rm -r build/packages/_CPack_Packages
+	$(call pack_wheel,build/release/$*)
+
 test:
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,all)
 	@tests/with_test_data.sh true || true
@@ -36,6 +78,10 @@ test-sanitize:
 	@$(call build,sanitize,build/sanitize,,all)
 	$(call run_tests,build/sanitize)
 
+test-threads:
+	@$(call build,threads,build/threads,,thread_stress)
+	$(call run_tests,build/threads) -L threads --no-tests=error
+
 test-kernel:
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,all)
 	tests/kernel/run.sh build
@@ -44,12 +90,22 @@ test-avx512:
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,all)
 	tests/kernel/run_avx512.sh build
 
-aarch64 armhf:
-	@$(call build,$@,build/$@,,all)
+# SLOW=1 adds every `first` case of the corpus, on the emulator and on the virtual NPU.
+test_each = for arch in $(2); do $(call run_tests,$(1)/$$arch) $(if $(SLOW),,-LE slow) || exit; done
 
-test-cross: aarch64 armhf
-	$(call run_tests,build/aarch64)
-	$(call run_tests,build/armhf)
+test-cross: cross
+	$(call test_each,build,$(or $(ARCH),aarch64 armhf))
+
+test-release: release
+	$(call test_each,build/release,$(RELEASES))
+
+test-musl: | $(ZIG)
+	@$(call build,musl,build/musl,,all)
+	$(call run_tests,build/musl)
+
+test-install:
+	@$(call build,default,build,,outcrop_installed_files)
+	JOBS=$(JOBS) PYTHON=$(PYTHON) tests/packaging/run.sh build
 
 $(ONNXRUNTIME):
 	micromamba create -y -q -p $(abspath $@) -c conda-forge 'onnxruntime-cpp=1.24.*=*cpu'

@@ -1,0 +1,32 @@
+# `cpack` in the build folder writes a .deb and a .tar.gz. Install.cmake sets `architecture`.
+set(debian_name_of_x86_64 amd64)
+set(debian_name_of_aarch64 arm64)
+set(debian_name_of_armhf armhf)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_NAME outcrop)
+set(CPACK_PACKAGE_CONTACT "The Outcrop project")
+set(CPACK_PACKAGE_DESCRIPTION "It runs .rknn models on Rockchip NPUs, and on any other Linux machine.")
+set(CPACK_PACKAGE_FILE_NAME outcrop-${PROJECT_VERSION}-linux-${architecture})
+set(CPACK_VERBATIM_VARIABLES ON)
+
+set(CPACK_DEBIAN_FILE_NAME outcrop_${PROJECT_VERSION}_${debian_name_of_${architecture}}.deb)
+set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${debian_name_of_${architecture}})
+set(CPACK_DEBIAN_PACKAGE_SECTION libs)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS ocl-icd-libopencl1)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/triggers CONTENT "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/generated/triggers)
+if(OUTCROP_OLDEST_GLIBC)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= ${OUTCROP_OLDEST_GLIBC})")
+else()
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_STRIP_FILES ON)
+endif()
+
+set(CPACK_PROJECT_CONFIG_FILE ${PROJECT_BINARY_DIR}/generated/layout.cmake)
+file(CONFIGURE OUTPUT ${CPACK_PROJECT_CONFIG_FILE} @ONLY CONTENT [[
+if(CPACK_GENERATOR STREQUAL DEB)
+  set(CPACK_INSTALL_CMAKE_PROJECTS "@PROJECT_BINARY_DIR@;Outcrop;debian;/")
+endif()
+]])
+include(CPack)

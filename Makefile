@@ -21,7 +21,8 @@ RELEASES = $(or $(ARCH),x86_64 aarch64 armhf)
 
 .PHONY: all demo install wheel cross aarch64 armhf release package test test-sanitize test-threads \
 	test-kernel test-avx512 test-onnxruntime test-cross test-release test-musl test-install \
-	bench bench-llm bench-matmul bench-networks bench-npu lint format demo-model clean
+	bench bench-contexts bench-extension bench-llm bench-matmul bench-networks bench-npu \
+	lint format demo-model clean
 
 all:
 	@$(call build,default,build,,all)
@@ -135,6 +136,14 @@ bench-npu:
 	@$(call build,default,build,,host_cost)
 	@LD_PRELOAD=build/libvirtual_npu.so VIRTUAL_NPU_OPTIONS=instant \
 		build/host_cost "$(RKNN_TEST_DATA)/corpus/mobilenetv2_rk3588/model.rknn"
+
+bench-contexts:
+	@$(call build,default,build,,bench_contexts)
+	@build/bench_contexts "$(RKNN_TEST_DATA)/corpus/yolov5n_rk3588/model.rknn"
+
+bench-extension:
+	@$(call build,default,build,,bench_extension)
+	@build/bench_extension build
 
 bench-llm:
 	@$(call build,default,build,,llm)

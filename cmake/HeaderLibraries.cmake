@@ -29,6 +29,7 @@ outcrop_header_library(protozero HEADER protozero/pbf_reader.hpp LINK protozero
   PACKAGE libprotozero-dev)
 outcrop_header_library(drm HEADER libdrm/drm.h LINK libdrm PACKAGE libdrm-dev)
 outcrop_header_library(opencl HEADER CL/cl.h LINK CL PACKAGE opencl-c-headers)
+outcrop_header_library(xxhash HEADER xxhash.h LINK xxhash.h PACKAGE libxxhash-dev)
 target_compile_definitions(headers::eigen INTERFACE EIGEN_MPL2_ONLY)
 target_compile_definitions(headers::opencl INTERFACE CL_TARGET_OPENCL_VERSION=120)
 

@@ -17,7 +17,7 @@ Status plan_node(const Node& node, Planner& planner) {
 }
 
 // Only its operator knows all that a node must satisfy, so the node is planned once for nothing.
-Status rehearse(const Graph& graph, const Node& node, const opencl::Device& device,
+Status rehearse(const Graph& graph, const Node& node, opencl::Device& device,
                 const Options& options) {
   RETURN_IF_ERROR(check_form(graph, node));
   GraphPart part;
@@ -26,6 +26,7 @@ Status rehearse(const Graph& graph, const Node& node, const opencl::Device& devi
       part.inputs.push_back(id);
     }
   }
+  part.outputs = node.outputs;
   Planner planner(graph, part, device, options, Planner::Purpose::kRehearsal);
   return plan_node(node, planner);
 }

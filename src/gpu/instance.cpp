@@ -126,7 +126,7 @@ class PlanInstance final : public Instance {
       return nullptr;
     }
     const Plan::Buffer& buffer = plan_.buffers[id];
-    return (buffer.constant ? buffer.constant : slots_[buffer.slot]).get();
+    return buffer.constant ? buffer.constant.get() : slots_[buffer.slot].get();
   }
 
   Result<opencl::Kernel> bind(const Step& step) const {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "gpu/kernels/finish.h"
+#include "gpu/kernels/map.h"
 
 namespace outcrop::gpu {
 namespace {
@@ -50,6 +51,10 @@ Status check_data(const Node& node, const Tensor& tensor) {
   }
   if (!tensor.is_shape_known || !is_within(tensor.shape, kMostElements) || tensor.count() == 0) {
     return Status::unsupported("'{}' is empty, too large or of unknown shape", tensor.name);
+  }
+  const Shape& shape = tensor.shape;
+  if (shape.size() - std::count(shape.begin(), shape.end(), 1) > kMostAxes) {
+    return Status::unsupported("'{}' has more than {} axes", tensor.name, kMostAxes);
   }
   if (tensor.is_constant && static_cast<int64_t>(tensor.data.size()) != tensor.byte_size()) {
     return Status::unsupported("the file does not hold '{}' in a plain form", tensor.name);

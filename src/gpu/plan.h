@@ -57,8 +57,8 @@ struct Step {
 
 struct Plan final : Segment {
   struct Buffer {
-    opencl::Buffer constant;  // Instances share it. Null if each has its own.
-    size_t slot = 0;          // Which of its own, then.
+    opencl::SharedBuffer constant;  // Instances share it. Null if each has its own.
+    size_t slot = 0;                // Which of its own, then.
   };
 
   // An input or output of the part.

@@ -19,7 +19,7 @@ AxisOrder host_order(const Shape& shape) {
 
 }  // namespace
 
-Planner::Planner(const Graph& graph, const GraphPart& part, const opencl::Device& device,
+Planner::Planner(const Graph& graph, const GraphPart& part, opencl::Device& device,
                  const Options& options, Purpose purpose)
     : graph_(graph),
       part_(part),
@@ -47,6 +47,9 @@ void Planner::fail(const Status& error) {
 }
 
 void Planner::emit(Step step) {
+  if (step.work_items > INT32_MAX - kGroupSize) {
+    fail(Status::unsupported("it needs {} work-items, more than kernels count", step.work_items));
+  }
   step.node = node_;
   for (const Argument& argument : step.arguments) {
     if (argument.buffer != kNoBuffer) {
@@ -164,7 +167,7 @@ void Planner::send(BufferId buffer, Bytes bytes) {
   if (!needs_data() || plan_->buffers[buffer].constant) {
     return;
   }
-  Result<opencl::Buffer> uploaded = device_.upload(bytes);
+  Result<opencl::SharedBuffer> uploaded = device_.upload(bytes);
   fail(uploaded.status());
   if (uploaded.is_ok()) {
     plan_->buffers[buffer].constant = std::move(uploaded).value();

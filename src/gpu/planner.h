@@ -21,8 +21,8 @@ class Planner {
  public:
   enum class Purpose { kPlan, kRehearsal };
 
-  Planner(const Graph& graph, const GraphPart& part, const opencl::Device& device,
-          const Options& options, Purpose purpose);
+  Planner(const Graph& graph, const GraphPart& part, opencl::Device& device, const Options& options,
+          Purpose purpose);
 
   const Graph& graph() const { return graph_; }
   const Options& options() const { return options_; }
@@ -96,7 +96,7 @@ class Planner {
 
   const Graph& graph_;
   const GraphPart& part_;
-  const opencl::Device& device_;
+  opencl::Device& device_;
   const Options& options_;
   Purpose purpose_;
   Status status_ = Status::ok();

@@ -210,10 +210,43 @@ Result<Buffer> Device::allocate(int64_t size, cl_mem_flags flags) const {
                 asked, nullptr);
 }
 
-Result<Buffer> Device::upload(Bytes bytes) const {
-  return create(fmt::format("upload {} bytes", bytes.size()), api().clCreateBuffer, context(),
-                CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes.size(),
-                const_cast<uint8_t*>(bytes.data()));
+Result<SharedBuffer> Device::copy_of(Bytes bytes) const {
+  ASSIGN_OR_RETURN(Buffer buffer,
+                   create(fmt::format("upload {} bytes", bytes.size()), api().clCreateBuffer,
+                          context(), CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, bytes.size(),
+                          const_cast<uint8_t*>(bytes.data())));
+  return SharedBuffer(std::move(buffer));
+}
+
+// On a queue of its own, since a caller's may be blocked.
+Result<bool> Device::holds(cl_mem buffer, Bytes bytes) const {
+  ASSIGN_OR_RETURN(const Queue queue, create_queue());
+  std::string held(bytes.size(), '\0');
+  RETURN_IF_ERROR(check(api().clEnqueueReadBuffer(queue.get(), buffer, CL_TRUE, 0, held.size(),
+                                                  held.data(), 0, nullptr, nullptr),
+                        "read a buffer"));
+  return held == bytes.text();
+}
+
+Result<SharedBuffer> Device::upload(Bytes bytes) {
+  constexpr int64_t kSmallestShared = 4096;
+  if (bytes.size() < kSmallestShared) {
+    return copy_of(bytes);
+  }
+  const std::pair key(bytes.size(), std::hash<std::string_view>()(bytes.text()));
+  const std::lock_guard lock(uploads_mutex_);
+  for (auto entry = uploads_.begin(); entry != uploads_.end();) {
+    entry = entry->second.expired() ? uploads_.erase(entry) : std::next(entry);
+  }
+  if (SharedBuffer known = uploads_[key].lock()) {
+    ASSIGN_OR_RETURN(const bool is_equal, holds(known.get(), bytes));
+    if (is_equal) {
+      return known;
+    }
+  }
+  ASSIGN_OR_RETURN(SharedBuffer buffer, copy_of(bytes));
+  uploads_[key] = buffer;
+  return buffer;
 }
 
 bool Device::can_import_dma_buf() const { return has_extension(kDmaBufExtension); }

@@ -7,11 +7,14 @@
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/bytes.h"
 #include "opencl/api.h"
 
 namespace outcrop::opencl {
+
+using SharedBuffer = std::shared_ptr<std::remove_pointer_t<cl_mem>>;
 
 // Safe from any thread.
 class Device {
@@ -43,8 +46,9 @@ class Device {
                            const std::string& cache_folder = {});
 
   Result<Buffer> allocate(int64_t size, cl_mem_flags flags = CL_MEM_READ_WRITE) const;
-  // A copy that kernels may read. It uses no queue.
-  Result<Buffer> upload(Bytes bytes) const;
+  // A copy that kernels may read. Callers with equal bytes share one, if it is large enough to
+  // matter. It does not use queue().
+  Result<SharedBuffer> upload(Bytes bytes);
 
   bool can_import_dma_buf() const;
   // The first `size` bytes of a dma-buf, without a copy. The caller keeps the descriptor open.
@@ -61,6 +65,9 @@ class Device {
   Result<Program> through_folder(std::string_view source, const std::string& options,
                                  const std::string& folder) const;
 
+  Result<SharedBuffer> copy_of(Bytes bytes) const;
+  Result<bool> holds(cl_mem buffer, Bytes bytes) const;
+
   cl_device_id id_ = nullptr;
   Owned<cl_context> context_;
   Queue queue_;
@@ -73,6 +80,9 @@ class Device {
 
   std::mutex programs_mutex_;
   std::map<std::string, Program> programs_;  // By options and source.
+
+  std::mutex uploads_mutex_;
+  std::map<std::pair<int64_t, size_t>, SharedBuffer::weak_type> uploads_;  // By size and hash.
 };
 
 // One thread at a time may set its arguments and enqueue it.

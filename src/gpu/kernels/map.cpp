@@ -9,8 +9,6 @@
 namespace outcrop::gpu {
 namespace {
 
-constexpr size_t kMostAxes = 6;
-
 // A work-item takes four neighbours along the result's innermost axis.
 constexpr std::string_view kWalkSource = R"cl(
 typedef struct {

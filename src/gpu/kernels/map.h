@@ -7,6 +7,9 @@
 
 namespace outcrop::gpu {
 
+// Not counting those of size 1.
+inline constexpr size_t kMostAxes = 6;
+
 Step copy_step(Planner& planner, const Value& source, const Value& target);
 
 // result = bounds(curve(combination(x, y)))

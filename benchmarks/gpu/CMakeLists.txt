@@ -1,0 +1,2 @@
+add_executable(versus_emulator EXCLUDE_FROM_ALL versus_emulator.cpp)
+target_link_libraries(versus_emulator PRIVATE rknn_tool)

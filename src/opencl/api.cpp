@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <optional>
 #include <utility>
 
@@ -61,6 +62,15 @@ Search search() {
 const Search& found() {
   static const Search result = search();
   return result;
+}
+
+std::atomic<bool> is_exiting = false;
+
+template <typename Function, typename Handle>
+void release(Function function, Handle handle) {
+  if (!is_exiting) {
+    function(handle);
+  }
 }
 
 #define OUTCROP_NAMED(code) \
@@ -139,6 +149,17 @@ Status load_api() {
 }
 
 const Api& api() { return found().api; }
+
+ExitWatch::~ExitWatch() { is_exiting = true; }
+
+void Release::operator()(cl_command_queue queue) const {
+  release(api().clReleaseCommandQueue, queue);
+}
+void Release::operator()(cl_context context) const { release(api().clReleaseContext, context); }
+void Release::operator()(cl_event event) const { release(api().clReleaseEvent, event); }
+void Release::operator()(cl_kernel kernel) const { release(api().clReleaseKernel, kernel); }
+void Release::operator()(cl_mem buffer) const { release(api().clReleaseMemObject, buffer); }
+void Release::operator()(cl_program program) const { release(api().clReleaseProgram, program); }
 
 std::string error_name(cl_int code) {
   for (const auto& [number, name] : kErrorNames) {

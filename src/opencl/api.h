@@ -72,13 +72,20 @@ std::string error_name(cl_int code);
 // Ok for CL_SUCCESS, and else "OpenCL cannot <action>: <the error's name>".
 Status check(cl_int code, std::string_view action);
 
+// Programs destroy contexts from their static destructors, when the driver's own static objects may
+// be gone. A static one of these, made behind a call that makes the driver's, ends before those.
+// From then on nothing is released.
+struct ExitWatch {
+  ~ExitWatch();
+};
+
 struct Release {
-  void operator()(cl_command_queue queue) const { api().clReleaseCommandQueue(queue); }
-  void operator()(cl_context context) const { api().clReleaseContext(context); }
-  void operator()(cl_event event) const { api().clReleaseEvent(event); }
-  void operator()(cl_kernel kernel) const { api().clReleaseKernel(kernel); }
-  void operator()(cl_mem buffer) const { api().clReleaseMemObject(buffer); }
-  void operator()(cl_program program) const { api().clReleaseProgram(program); }
+  void operator()(cl_command_queue queue) const;
+  void operator()(cl_context context) const;
+  void operator()(cl_event event) const;
+  void operator()(cl_kernel kernel) const;
+  void operator()(cl_mem buffer) const;
+  void operator()(cl_program program) const;
 };
 
 // One reference to an object. OpenCL keeps the object for as long as enqueued work needs it.

@@ -104,6 +104,7 @@ Result<std::shared_ptr<Device>> Device::for_queue(cl_command_queue queue) {
 }
 
 Result<std::shared_ptr<Device>> Device::describe(cl_device_id id, Owned<cl_context> context) {
+  static const ExitWatch behind_context;
   const auto get = api().clGetDeviceInfo;
   ASSIGN_OR_RETURN(const auto type, query<cl_device_type>(get, id, CL_DEVICE_TYPE));
   ASSIGN_OR_RETURN(const auto largest, query<cl_ulong>(get, id, CL_DEVICE_MAX_MEM_ALLOC_SIZE));
@@ -134,6 +135,7 @@ Status Device::compile(const Program& program, const std::string& options) const
   const Status status =
       check(api().clBuildProgram(program.get(), 1, &id_, options.c_str(), nullptr, nullptr),
             "build the program");
+  static const ExitWatch behind_compiler;
   if (status.is_ok()) {
     return Status::ok();
   }

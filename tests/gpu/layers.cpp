@@ -261,6 +261,21 @@ TEST_CASE("movement between two kernels launches nothing") {
   CHECK(launch_count(network) == 2);
 }
 
+TEST_CASE("a layer reads a slice of its input where it lies") {
+  Network network;
+  const std::string part =
+      network.node("Slice", {network.input({2, 9, 4, 7}), network.integers({2, 3, 1}),
+                             network.integers({7, 0, 6}), network.integers({1, 2, 3}),
+                             network.integers({1, -1, 2})});
+  network.output(network.node("Conv", {part, network.weights({3, 5, 1, 1})}));
+  network.output(
+      network.node("Conv", {part, network.weights({5, 1, 2, 2})}, {{"group", Integers{5}}}));
+  const std::string rows = network.node("Transpose", {part}, {{"perm", Integers{0, 2, 3, 1}}});
+  CHECK(launch_count(network) == 2);
+  network.output(network.node("MatMul", {rows, network.weights({2, 1, 5, 6})}));
+  check_against_emulator(network.finish(), kFloatTolerance);
+}
+
 TEST_CASE("the curves that ONNX has no case for are right on OpenCL") {
   Network network;
   const std::string x = network.node("Mul", {network.input({99}), network.constant({}, {30})});

@@ -15,7 +15,7 @@ outcrop_test(opencl_absent COMMAND gpu_tests [without_platform] --warn NoTests
 if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   outcrop_test(gpu COMMAND gpu_tests [sanitize] --warn NoTests
     ENVIRONMENT ${pocl} LSAN_OPTIONS=suppressions=${here}/opencl/leaks.txt)
-else()
+elseif(is_plain_build)
   target_sources(gpu_tests PRIVATE gpu/allocations.cpp)
   outcrop_test(gpu COMMAND gpu_tests ENVIRONMENT ${pocl})
   outcrop_test(gpu_networks REAL COMMAND $<TARGET_FILE:gpu_tests> [real] --warn NoTests

@@ -43,7 +43,7 @@ INLINE void store(Target data, Format format, int index, float x) {
 // Up to four elements, `stride` apart. The lanes beyond `count` repeat the last one.
 INLINE float4 load4(Source data, Format format, int index, int stride, int count) {
   if (stride != 1 || count < 4) {
-    const int4 at = index + min((int4)(0, 1, 2, 3), count - 1) * stride;
+    const int4 at = index + min((int4)(0, 1, 2, 3), (int4)(count - 1)) * stride;
     return (float4)(load(data, format, at.x), load(data, format, at.y), load(data, format, at.z),
                     load(data, format, at.w));
   }

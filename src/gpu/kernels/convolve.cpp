@@ -336,7 +336,11 @@ void join_rows(Layer& layer, Value& result) {
 }  // namespace
 
 Value as_layer_input(Planner& planner, const Value& value, const AxisOrder& order) {
-  return planner.dense(value, order, is_float(value.type()) ? value.encoding : kRealValues);
+  if (!is_float(value.type())) {
+    return planner.dense(value, order, kRealValues);
+  }
+  // A part of a Split is read where it lies.
+  return value.strides[order.back()] == 1 ? value : planner.dense(value, order);
 }
 
 void emit_layer(Planner& planner, Layer layer, const Finish& finish, Value result) {

@@ -22,7 +22,7 @@ struct Layer {
   bool has_channels_in_groups = true;
 };
 
-// A value that a layer can take, dense in `order`.
+// A value that a layer can take, with the last axis of `order` as its channels.
 Value as_layer_input(Planner& planner, const Value& value, const AxisOrder& order);
 
 void emit_layer(Planner& planner, Layer layer, const Finish& finish, Value result);

@@ -38,7 +38,7 @@ INLINE float4 look_up(float4 x, global const float* table, Finish finish) {
   const int4 is_low = inside < 0.0f;
   const float4 position =
       select(inside, inside + finish.reach, is_low) / finish.reach * (float)(TABLE_ENTRIES - 1);
-  const int4 before = min(convert_int4(position), TABLE_ENTRIES - 2);
+  const int4 before = min(convert_int4(position), (int4)(TABLE_ENTRIES - 2));
   const int4 at = before + select((int4)TABLE_ENTRIES, (int4)0, is_low);
   const float4 first = gather(table, at);
   const float4 y = first + (gather(table, at + 1) - first) * (position - convert_float4(before));

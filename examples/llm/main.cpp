@@ -1,17 +1,20 @@
-// Continues a text with a llama model from a GGUF file. The matmul API does every weight product.
+// Continues a text with a model from a GGUF file, through rknn_text.h.
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
+#include <cctype>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "llm/generate.h"
-#include "llm/safe_text.h"
+#include "rknn_text.h"
 
-namespace example {
 namespace {
 
-// Ctrl-C ends the text after the next token, so that the summary is printed. A second one kills.
+// Ctrl-C ends the text after the next step, so that the summary is printed. A second one kills.
 volatile std::sig_atomic_t is_interrupted = 0;
 
 void note_interrupt(int signal) {
@@ -26,69 +29,121 @@ struct Options {
   bool prints_numbers = false;
 };
 
-const char* describe(StopReason reason) {
+// The library has logged the cause.
+void check(int code) {
+  if (code != RKNN_SUCC) {
+    std::exit(EXIT_FAILURE);
+  }
+}
+
+template <typename Struct>
+Struct sized() {
+  Struct zeroed{};
+  zeroed.struct_size = sizeof(zeroed);
+  return zeroed;
+}
+
+// Without the control characters, which a terminal would obey.
+void print_text(std::string_view text) {
+  for (const unsigned char byte : text) {
+    if (std::iscntrl(byte) == 0 || byte == '\n' || byte == '\t') {
+      std::putchar(byte);
+    }
+  }
+}
+
+void print_tokens(rknn_text_model model, const std::string& text) {
+  constexpr uint32_t kFlags = RKNN_TEXT_ENCODE_START | RKNN_TEXT_ENCODE_CONTROL;
+  size_t count = 0;
+  check(rknn_text_encode(model, text.data(), text.size(), kFlags, nullptr, 0, &count));
+  std::vector<rknn_text_token> tokens(count);
+  check(rknn_text_encode(model, text.data(), text.size(), kFlags, tokens.data(), count, &count));
+  for (const rknn_text_token token : tokens) {
+    std::printf("%d ", token);
+  }
+  std::putchar('\n');
+}
+
+// The result is the reason for which the text ended.
+int stream(rknn_text_generation generation, const Options& options) {
+  auto update = sized<rknn_text_update>();
+  while (update.finish_reason == RKNN_TEXT_NOT_FINISHED) {
+    std::fflush(stdout);
+    if (is_interrupted != 0) {
+      check(rknn_text_generation_cancel(generation));
+    }
+    check(rknn_text_generation_next(generation, &update));
+    if (options.max_tokens == 0) {
+      continue;
+    }
+    if (!options.prints_numbers) {
+      print_text({update.text, update.text_size});
+    } else if (update.token != RKNN_TEXT_NO_TOKEN) {
+      std::printf("%d ", update.token);
+    }
+  }
+  return update.finish_reason;
+}
+
+const char* describe(int reason) {
   switch (reason) {
-    case StopReason::kTokenLimit: return "the limit of --max-tokens";
-    case StopReason::kEndOfText: return "the end of the text";
-    case StopReason::kContextFull: return "a full context";
-    case StopReason::kInterrupted: return "an interrupt";
+    case RKNN_TEXT_FINISH_MAX_TOKENS: return "the limit of --max-tokens";
+    case RKNN_TEXT_FINISH_CONTEXT_FULL: return "a full context";
+    case RKNN_TEXT_FINISH_CANCELLED: return "an interrupt";
+    default: return "the end of the text";
   }
-  return "";
 }
 
-void print_now(const std::string& text) {
-  std::fputs(text.c_str(), stdout);
-  std::fflush(stdout);
-}
-
-std::string number_of(Token token) { return std::to_string(token) + " "; }
-
-void print_prompt(const Options& options, const std::vector<Token>& prompt) {
-  if (!options.prints_numbers) {
-    print_now(options.prompt);
-    return;
-  }
-  for (const Token token : prompt) {
-    print_now(number_of(token));
-  }
-  print_now("\n");
-}
-
-void print_summary(const Generation& generation, uint64_t weight_bytes) {
+void print_summary(rknn_text_model model, rknn_text_generation generation, int reason,
+                   uint32_t max_tokens) {
   constexpr double kMegabyte = 1e6;
-  std::fprintf(stderr, "weights: %.1f MB\n", static_cast<double>(weight_bytes) / kMegabyte);
-  std::fprintf(stderr, "prompt: %zu tokens, %.2f tokens/s\n", generation.prompt.tokens,
-               generation.prompt.tokens_per_second());
-  std::fprintf(stderr, "generation: %zu tokens, %.2f tokens/s, stopped by %s\n",
-               generation.new_tokens, generation.steps.tokens_per_second(),
-               describe(generation.reason));
+  constexpr double kPercent = 100;
+  auto info = sized<rknn_text_model_info>();
+  check(rknn_text_model_get_info(model, &info));
+  auto done = sized<rknn_text_statistics>();
+  check(rknn_text_generation_get_statistics(generation, &done));
+  const auto per = [](double amount, double seconds) { return seconds > 0 ? amount / seconds : 0; };
+  std::fprintf(stderr, "weights: %.1f MB\n", static_cast<double>(info.weight_bytes) / kMegabyte);
+  std::fprintf(stderr, "prompt: %u tokens, %.2f tokens/s\n", done.prompt_tokens,
+               per(done.prompt_tokens, done.prompt_seconds));
+  std::fprintf(stderr, "generation: %u tokens, %.2f tokens/s, stopped by %s\n",
+               std::min(done.new_tokens, max_tokens), per(done.steps, done.step_seconds),
+               describe(reason));
+  std::fprintf(stderr, "in matmul: %.1f%% of the prompt, %.1f%% of generation\n",
+               kPercent * per(done.prompt_matmul_seconds, done.prompt_seconds),
+               kPercent * per(done.step_matmul_seconds, done.step_seconds));
 }
 
 void continue_prompt(const Options& options) {
-  const GgufFile file(options.model);
-  const Llama model = read_llama(file);
-  const Tokenizer tokenizer(file);
-  const std::vector<Token> prompt = tokenizer.encode(options.prompt);
-  check_prompt(prompt, model.config.context);  // Before the weights, which take seconds.
-  Decoder decoder(model);
+  rknn_text_model model = 0;
+  check(rknn_text_model_load(options.model.c_str(), nullptr, &model));
+  rknn_text_decoder decoder = 0;
+  check(rknn_text_decoder_create(model, nullptr, &decoder));
+  auto limits = sized<rknn_text_generation_options>();
+  limits.max_tokens = std::max(options.max_tokens, 1);  // To the library, 0 is no limit.
+  rknn_text_generation generation = 0;
+  check(rknn_text_generate(decoder, options.prompt.c_str(), &limits, &generation));
 
-  Listener listener;
-  listener.wants_to_stop = [] { return is_interrupted != 0; };
-  listener.on_token = [&](Token token) {
-    print_now(options.prints_numbers ? number_of(token)
-                                     : without_controls(tokenizer.decode(token)));
-  };
   std::signal(SIGINT, note_interrupt);
-  print_prompt(options, prompt);
-  const Generation generation = generate(decoder, tokenizer, prompt, options.max_tokens, listener);
-  print_now("\n");
-  print_summary(generation, model.packed_bytes());
+  if (options.prints_numbers) {
+    print_tokens(model, options.prompt);
+  } else {
+    std::fputs(options.prompt.c_str(), stdout);
+  }
+  const int reason = stream(generation, options);
+  std::putchar('\n');
+  std::fflush(stdout);
+  print_summary(model, generation, reason, options.max_tokens);
+
+  rknn_text_generation_destroy(generation);
+  rknn_text_decoder_destroy(decoder);
+  rknn_text_model_destroy(model);
 }
 
 int run(int argc, char** argv) {
   Options options;
-  CLI::App app("Continues a text with a llama model, always taking the likeliest token");
-  app.add_option("MODEL", options.model, "A GGUF file in F32, F16, Q8_0 or Q4_0")->required();
+  CLI::App app("Continues a text with a Llama or Qwen model, always taking the likeliest token");
+  app.add_option("MODEL", options.model, "A GGUF file, or the first of its shards")->required();
   app.add_option("PROMPT,--prompt", options.prompt, "The text to continue");
   app.add_option("-n,--max-tokens", options.max_tokens, "Stop after this many new tokens")
       ->check(CLI::Range(0, INT32_MAX))
@@ -101,11 +156,10 @@ int run(int argc, char** argv) {
 }
 
 }  // namespace
-}  // namespace example
 
 int main(int argc, char** argv) {
   try {
-    return example::run(argc, argv);
+    return run(argc, argv);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return EXIT_FAILURE;

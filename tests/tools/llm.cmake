@@ -1,2 +1,1 @@
-outcrop_test(llm COMMAND ${python} ${here}/tools/test_llm.py Generation Tokenizer BadInput Tools)
-outcrop_test(llm_stories REAL COMMAND ${python} ${here}/tools/test_llm.py Stories)
+# The tests of the llm example are in tests/text.

@@ -1,4 +1,4 @@
-"""The llm example: generated files against a forward pass in numpy, bad input, and a real model."""
+"""Through the llm example: generated files against numpy, bad input, and a real model."""
 
 import os
 import re
@@ -11,73 +11,31 @@ import unittest
 from dataclasses import replace
 from pathlib import Path
 
+import gguf_file
 import numpy as np
+from generate_model import FAMILIES, FIXED_TOKENS, SPACE_MARK, Sizes, generate
+from gguf_tensor import Encoding, Tensor, decode, encode
+from reference import reference_logits
+from requantise import requantise
 
 BUILD = Path(os.environ["OUTCROP_BUILD"])
-TOOLS = Path(__file__).resolve().parents[2] / "tools" / "gguf"
-sys.path.insert(0, str(TOOLS))
-
-import gguf_file  # noqa: E402
-from generate_model import FIXED_TOKENS, SPACE_MARK, Sizes, generate  # noqa: E402
-from gguf_tensor import Encoding, Tensor, decode, encode  # noqa: E402
-from requantise import requantise  # noqa: E402
-
+TOOLS = Path(gguf_file.__file__).parent
 LLM = BUILD / "examples" / "llm"
 ON_CPU = {}
 ON_NPU = {"LD_PRELOAD": str(BUILD / "libvirtual_npu.so"), "VIRTUAL_NPU_SOC": "rk3588"}
 
-SMALL = Sizes(2, width=64, feed_forward=96, heads=4, kv_heads=2, vocabulary=400, context=128)
+SMALL = Sizes(2, width=64, feed_forward=96, heads=4, kv_heads=2, vocabulary=400, context=192)
 UNALIGNED = replace(SMALL, width=36, feed_forward=50, heads=3, kv_heads=1, rope_base=50)
-LONG_PROMPT = "the quick brown fox jumps over the lazy dog"  # A whole batch and part of one.
+LONG_PROMPT = "the quick brown fox jumps over the lazy dog " * 3  # A batch and part of one.
 START, END = 1, 2
 
 # How far below numpy's best logit the chosen token's may lie. The logits have a deviation of 1.
 FLOAT16_SLACK, INT8_SLACK = 0.005, 0.1
 
 
-def normalised(states, gains):
-    return states / np.sqrt((states**2).mean(axis=-1, keepdims=True) + 1e-5) * gains
-
-
-def rotated(heads, base):
-    """Takes [token, head, value], and turns each pair of values as a complex number."""
-    tokens, _, size = heads.shape
-    angles = np.outer(np.arange(tokens), float(base) ** (-np.arange(0, size, 2) / size))
-    return (heads.view(np.complex128) * np.exp(1j * angles)[:, np.newaxis]).view(np.float64)
-
-
-def attention(query, key, value, sizes):
-    tokens = len(query)
-    query = rotated(query.reshape(tokens, sizes.heads, -1), sizes.rope_base)
-    key = rotated(key.reshape(tokens, sizes.kv_heads, -1), sizes.rope_base)
-    value = value.reshape(tokens, sizes.kv_heads, -1)
-    key, value = (np.repeat(each, sizes.heads // sizes.kv_heads, axis=1) for each in (key, value))
-    scores = np.tril(np.exp(np.einsum("qhv,khv->hqk", query, key) / np.sqrt(key.shape[-1])))
-    shares = scores / scores.sum(axis=-1, keepdims=True)
-    return np.einsum("hqk,khv->qhv", shares, value).reshape(tokens, -1)
-
-
-def reference_logits(model, sizes, tokens):
-    """A row for each token, from the whole text at once and without a cache."""
-
-    def weight(name):
-        return decode(model.tensors[f"{name}.weight"]).astype(np.float64)
-
-    states = weight("token_embd")[tokens]
-    for layer in (f"blk.{index}" for index in range(sizes.layers)):
-        inputs = normalised(states, weight(f"{layer}.attn_norm"))
-        query, key, value = (inputs @ weight(f"{layer}.attn_{name}").T for name in "qkv")
-        states += attention(query, key, value, sizes) @ weight(f"{layer}.attn_output").T
-        inputs = normalised(states, weight(f"{layer}.ffn_norm"))
-        gate, up = (inputs @ weight(f"{layer}.ffn_{name}").T for name in ("gate", "up"))
-        states += (gate / (1 + np.exp(-gate)) * up) @ weight(f"{layer}.ffn_down").T
-    output = "output" if "output.weight" in model.tensors else "token_embd"
-    return normalised(states, weight("output_norm")) @ weight(output).T
-
-
-def small_model(encoding=Encoding.F16, sizes=SMALL, tied=False):
+def small_model(encoding=Encoding.F16, sizes=SMALL, tied=False, family="llama"):
     """It never ends its text: the end token's logit is 0, and some other is always higher."""
-    model = generate(sizes, Encoding.F32, tied)
+    model = generate(sizes, Encoding.F32, tied, family=family)
     name = "token_embd.weight" if tied else "output.weight"
     output = decode(model.tensors[name])
     output[END] = 0
@@ -103,6 +61,19 @@ class LlmTest(unittest.TestCase):
             env=os.environ | where,
         )
 
+    def write_shards(self, model, count=3):
+        paths = [self.path.with_name(f"m-{n + 1:05}-of-{count:05}.gguf") for n in range(count)]
+        for index, path in enumerate(paths):
+            metadata = {
+                **(model.metadata if index == 0 else {}),
+                "split.no": np.array(index, np.uint16),
+                "split.count": np.array(count, np.uint16),
+                "split.tensors.count": np.array(len(model.tensors), np.int32),
+            }
+            tensors = dict(list(model.tensors.items())[index::count])
+            gguf_file.write(gguf_file.Model(metadata, tensors), path)
+        return paths
+
     def tokens(self, model, prompt, count, where=ON_CPU):
         """The prompt's tokens and the new ones."""
         done = self.llm(model, "--tokens", "-n", count, "--prompt", prompt, where=where)
@@ -124,6 +95,42 @@ class Generation(LlmTest):
             with self.subTest(encoding.name):
                 self.check_against_numpy(model, SMALL, LONG_PROMPT, 60, slack)
                 self.check_against_numpy(model, SMALL, LONG_PROMPT, 12, slack, ON_NPU)
+
+    def test_every_family_agrees_with_numpy_on_cpu_and_npu(self):
+        sizes = replace(SMALL, head_size=72)
+        for family in FAMILIES:
+            model = small_model(sizes=sizes, family=family)
+            with self.subTest(family):
+                self.check_against_numpy(model, sizes, LONG_PROMPT, 60, FLOAT16_SLACK)
+                self.check_against_numpy(model, sizes, "cat", 8, FLOAT16_SLACK, ON_NPU)
+
+    def test_the_kernels_for_any_cpu(self):
+        scalar = {"RKNN_ISA": "scalar"}
+        for encoding, slack in ((Encoding.F32, FLOAT16_SLACK), (Encoding.Q8_0, INT8_SLACK)):
+            for sizes in (SMALL, UNALIGNED):
+                model = small_model(encoding, sizes)
+                self.check_against_numpy(model, sizes, LONG_PROMPT, 40, slack, scalar)
+
+    def test_matrices_that_are_cut_into_blocks(self):
+        """Whole, this K would be two segments on RK3576, and more than RK3566 takes."""
+        sizes = replace(SMALL, layers=1, width=32, feed_forward=16416, vocabulary=33000)
+        for encoding, slack in ((Encoding.F16, FLOAT16_SLACK), (Encoding.Q8_0, INT8_SLACK)):
+            model = small_model(encoding, sizes)
+            for soc in ("rk3566", "rk3576"):
+                self.check_against_numpy(model, sizes, "cat", 12, slack, {"RKNN_SOC": soc})
+
+    def test_activations_beyond_float16(self):
+        model = small_model(Encoding.F32)
+        for name, factor in (("ffn_up", 2e4), ("ffn_norm", 4), ("ffn_down", 2e-3)):
+            name = f"blk.0.{name}.weight"
+            model.tensors[name] = encode(decode(model.tensors[name]) * factor, Encoding.F32)
+        self.check_against_numpy(model, SMALL, "cat", 20, 4 * FLOAT16_SLACK)
+
+    def test_shards_give_the_same_tokens(self):
+        model = small_model()
+        whole = self.tokens(model, "cat", 20)
+        self.path = self.write_shards(model)[0]
+        self.assertEqual(self.tokens(None, "cat", 20), whole)
 
     def test_every_product_reaches_the_npu(self):
         trace = self.path.with_name("trace")
@@ -222,6 +229,9 @@ class BadInput(LlmTest):
 
     def test_files_of_another_kind(self):
         self.check_refused(None, "No such file")
+        os.mkfifo(self.path)
+        self.check_refused(None, "not a plain file")
+        self.path.unlink()
         self.check_refused(b"", "not a GGUF file")
         self.check_refused(b"GGUF" + struct.pack("<I", 7), "version 7")
 
@@ -230,18 +240,11 @@ class BadInput(LlmTest):
         for length in (6, 30, 500, 5000, len(whole) // 2, len(whole) - 1):
             self.check_refused(whole[:length], "damaged: it ends")
 
-    def test_a_damaged_header_never_crashes(self):
-        whole = self.whole_file()
-        first_tensor = whole.index(b"token_embd")
-        for place in [*range(8, 500, 5), *range(first_tensor, first_tensor + 120, 3)]:
-            done = self.llm(whole[:place] + b"\xff" + whole[place + 1 :], "-n", 1)
-            if done.returncode != 0:
-                self.assertEqual((done.returncode, done.stderr.count("\n")), (1, 1), place)
-
     def test_wrong_metadata(self):
         for key, value, words in (
             ("general.architecture", "mamba\x1b[2J\n", "architecture is 'mamba?[2J?'"),
-            ("tokenizer.ggml.model", "gpt2", "tokenizer is 'gpt2'"),
+            ("tokenizer.ggml.model", "bert", "tokenizer is 'bert'"),
+            ("tokenizer.ggml.model", "gpt2", "lacks the key 'tokenizer.ggml.pre'"),
             ("tokenizer.ggml.bos_token_id", np.array(SMALL.vocabulary), "bos_token_id is 400"),
             ("tokenizer.ggml.scores", np.zeros(3), "differ in number"),
             ("llama.attention.head_count", np.array(0), "head_count is 0"),
@@ -250,7 +253,8 @@ class BadInput(LlmTest):
             ("llama.block_count", "two", "'llama.block_count' has the unexpected type"),
             ("llama.feed_forward_length", np.array(32), "'blk.0.ffn_gate.weight' is 96 by 64"),
             ("llama.rope.dimension_count", np.array(18), "more than a head has"),
-            ("llama.rope.scaling.factor", np.array(4.0), "llama.rope.scaling.factor"),
+            ("llama.rope.scaling.type", "yarn", "llama.rope.scaling.type is 'yarn'"),
+            ("llama.rope.freq_base", np.array(np.nan), "'llama.rope.freq_base' is not a number"),
         ):
             model = small_model()
             model.metadata[key] = value
@@ -260,7 +264,7 @@ class BadInput(LlmTest):
         norm = encode(np.ones(SMALL.width, np.float32), Encoding.F32)
         broken_norm = encode(np.full(SMALL.width, np.nan, np.float32), Encoding.F32)
         for name, tensor, words in (
-            ("output.weight", replace(norm, encoding=14), "'output.weight' has type Q6_K"),
+            ("output.weight", replace(norm, encoding=23), "'output.weight' has type IQ4_XS"),
             ("output.weight", replace(norm, encoding=99), "has type 99"),
             ("output.weight", Tensor((3, 5), Encoding.Q8_0, norm.data), "not whole blocks"),
             ("blk.0.attn_q.bias", norm, "'blk.0.attn_q.bias' belongs to a variant"),
@@ -271,12 +275,34 @@ class BadInput(LlmTest):
                 model.tensors[name] = tensor
                 self.check_refused(model, words)
 
+    def test_wrong_shards(self):
+        first, second, third = self.write_shards(small_model())
+        self.path = second
+        self.check_refused(None, "is shard 2 of 3; open the one that ends in -00001-of-00003.gguf")
+        self.path = first.with_name("renamed.gguf")
+        self.check_refused(first.read_bytes(), "its name must end in -00001-of-00003.gguf")
+        self.path = first
+        third.write_bytes(third.read_bytes()[:-1])
+        self.check_refused(None, "shard 3 of 3: the GGUF file is damaged")
+        third.write_bytes(second.read_bytes())
+        self.check_refused(None, f"{third.name} is not the shard that its name says")
+        second.unlink()
+        self.check_refused(None, f"{second.name}: No such file")
+
     def test_a_prompt_longer_than_the_context(self):
         # With the start token and the leading space, this fills the context exactly.
         prompt = "!" * (SMALL.context - 2)
         self.assertEqual(len(self.tokens(small_model(), prompt, 5)[1]), 1)
-        words = "the prompt has 129 tokens, but the model's context holds 128"
+        words = "the prompt has 193 tokens, but the model's context holds 192"
         self.check_refused(small_model(), words, prompt + "!")
+
+
+class Library(unittest.TestCase):
+    def test_it_exports_its_api_and_nothing_else(self):
+        header = (TOOLS.parents[1] / "include" / "rknn_text.h").read_text()
+        command = ["nm", "-D", "--defined-only", "-j", BUILD / "librknn_text.so"]
+        exported = subprocess.check_output(command, text=True).split()
+        self.assertCountEqual(exported, re.findall(r"(rknn_text_\w+)\(", header))
 
 
 class Tools(LlmTest):

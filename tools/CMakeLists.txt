@@ -1,5 +1,6 @@
 # What the command shares with the benchmarks and the tests.
-add_library(rknn_tool STATIC rknn/array.cpp rknn/inputs.cpp rknn/report.cpp rknn/session.cpp)
+add_library(rknn_tool STATIC rknn/array.cpp rknn/inputs.cpp rknn/orientation.cpp rknn/picture.cpp
+  rknn/plugin.cpp rknn/progress.cpp rknn/report.cpp rknn/session.cpp)
 target_include_directories(rknn_tool PUBLIC .)
 target_link_libraries(rknn_tool PUBLIC rknnrt outcrop_internal PRIVATE stb)
 
@@ -14,7 +15,7 @@ add_library(rknn_export STATIC
 target_link_libraries(rknn_export PUBLIC rknn_tool)
 
 add_executable(rknn rknn/bench.cpp rknn/compare.cpp rknn/convert.cpp rknn/devices.cpp rknn/info.cpp
-  rknn/machine.cpp rknn/main.cpp rknn/run.cpp rknn/selftest.cpp)
+  rknn/labels.cpp rknn/machine.cpp rknn/main.cpp rknn/run.cpp rknn/samples.cpp rknn/selftest.cpp)
 target_link_libraries(rknn PRIVATE rknn_export rknn_layers headers::cli11)
 target_precompile_headers(rknn PRIVATE <nlohmann/json.hpp> <fmt/core.h>)
 

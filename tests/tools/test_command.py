@@ -1,44 +1,71 @@
 """The rknn command and the classifier, as a user runs them. numpy is the judge of .npy files."""
 
+import contextlib
 import json
 import os
+import pty
+import re
 import subprocess
-import tempfile
 import unittest
-from pathlib import Path
 
 import numpy as np
-
-BUILD = Path(os.environ["OUTCROP_BUILD"])
-DEMO = Path(__file__).resolve().parents[2] / "demo"
-MODEL = DEMO / "fashion.rknn"
+from helpers import BUILD, DEMO, MODEL, Case, call
 
 
-def call(program, *arguments):
-    return subprocess.run(
-        [BUILD / program, *arguments], capture_output=True, text=True, check=False
-    )
+class Usage(Case):
+    def test_every_subcommand_has_examples_and_json(self):
+        overview = self.succeed("--help")
+        self.assertIn("Exit status", overview)
+        names = re.findall(r"^  (\w+)  ", overview.split("Subcommands:")[1], re.MULTILINE)
+        self.assertGreaterEqual(len(names), 7)
+        for name in names:
+            options, examples = self.succeed(name, "--help").split("Examples:\n")
+            self.assertIn("--json", options)
+            self.assertIn(f"  rknn {name} ", examples)
+            for option in re.findall(r"--[\w-]+", examples):
+                self.assertIn(option, options)
 
+    def test_the_version_is_the_runtimes(self):
+        self.assertEqual(self.succeed("--version").strip(), self.report("devices")["runtime"])
 
-class Command(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+    def test_wrong_arguments_exit_with_2(self):
+        for arguments, words in (
+            ([], "Subcommands:"),
+            (["rum", MODEL], "rum"),
+            (["run"], "MODEL is required"),
+            (["info", MODEL, "--jsno"], "--jsno"),
+        ):
+            done = call("rknn", *arguments)
+            self.assertEqual((done.returncode, done.stdout), (2, ""))
+            self.assertIn(words, done.stderr)
 
-    def succeed(self, *arguments):
-        done = call("rknn", *arguments)
-        self.assertEqual((done.returncode, done.stderr), (0, ""))
-        return done.stdout
-
-    def refuse(self, cause, *arguments):
-        done = call("rknn", *arguments)
+    def test_a_result_that_cannot_be_written_is_an_error(self):
+        with open("/dev/full", "w") as full:
+            done = subprocess.run(
+                [BUILD / "rknn", "info", MODEL], stdout=full, stderr=subprocess.PIPE, check=False
+            )
         self.assertEqual(done.returncode, 1)
-        self.assertEqual(len(done.stderr.splitlines()), 1, done.stderr)
-        self.assertIn(cause, done.stderr)
+        self.assertIn(b"No space left", done.stderr)
 
-    def saved(self, array):
-        np.save(self.folder / "input.npy", array)
-        return self.folder / "input.npy"
+    def test_long_work_shows_a_bar_on_a_terminal(self):
+        terminal, device = pty.openpty()
+        self.addCleanup(os.close, terminal)
+        command = [BUILD / "rknn", "bench", MODEL, "--runs", "100000000", "--threads", "1"]
+        with subprocess.Popen(command, stderr=device, env={**os.environ, "TERM": "xterm"}) as bench:
+            os.close(device)
+            shown = b""
+            with contextlib.suppress(OSError):
+                while b"\r" not in shown:
+                    shown += os.read(terminal, 1)
+            bench.terminate()
+        self.assertRegex(shown, rb"^\[[# ]+\] \d+/100000000 runs, \d+ s left")
 
+    def test_convert_reports_its_file(self):
+        result = self.folder / "model.onnx"
+        self.assertEqual(self.report("convert", MODEL, result)["bytes"], result.stat().st_size)
+
+
+class Command(Case):
     def test_info_describes_the_model(self):
         info = json.loads(self.succeed("info", MODEL, "--json", "--layers"))
         self.assertEqual(info["soc"], "RK3588")
@@ -90,8 +117,10 @@ class Command(unittest.TestCase):
         self.refuse("has 1 inputs, but 0 files", "run", MODEL)
         self.refuse("no JPEG, PNG or .npy", "run", MODEL, DEMO / "labels.txt")
         self.refuse("takes [1, 28, 28, 1]", "run", MODEL, self.saved(np.zeros((14, 56))))
-        self.refuse("Fortran", "run", MODEL, self.saved(np.zeros((28, 28), order="F")))
-        self.refuse("'>f4'", "run", MODEL, self.saved(np.zeros((28, 28), ">f4")))
+        for command in (["selftest"], ["compare", "--backend", "simulator"]):
+            done = call("rknn", *command, MODEL, DEMO / "bag.png")
+            self.assertEqual(done.returncode, 1)
+            self.assertIn("rknn: the model holds no NPU commands", done.stderr)
         cut = self.saved(np.zeros((28, 28)))
         cut.write_bytes(cut.read_bytes()[:-1])
         self.refuse("truncated", "run", MODEL, cut)

@@ -16,14 +16,31 @@ namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr int64_t kLengthOffset = kMagic.size() + 2;  // Behind the two bytes of the version.
-constexpr std::string_view kFloat64 = "<f8";
+constexpr std::string_view kFloat64 = "f8";
+constexpr std::string_view kUInt64 = "u8";
 
-constexpr std::pair<std::string_view, DataType> kDescriptions[] = {
-    {"<f4", DataType::kFloat32}, {"<f2", DataType::kFloat16},    {"|i1", DataType::kInt8},
-    {"|u1", DataType::kUInt8},   {"<i2", DataType::kInt16},      {"<u2", DataType::kUInt16},
-    {"<i4", DataType::kInt32},   {"<u4", DataType::kUInt32},     {"<i8", DataType::kInt64},
-    {"|b1", DataType::kBool},    {kFloat64, DataType::kFloat32},
+struct NpyType {
+  std::string_view code;  // The kind and the size, which follow the byte order in a header.
+  DataType type;
+
+  int64_t element_size() const { return code.back() - '0'; }
 };
+
+constexpr NpyType kTypes[] = {
+    {"f4", DataType::kFloat32}, {"f2", DataType::kFloat16},     {"i1", DataType::kInt8},
+    {"u1", DataType::kUInt8},   {"i2", DataType::kInt16},       {"u2", DataType::kUInt16},
+    {"i4", DataType::kInt32},   {"u4", DataType::kUInt32},      {"i8", DataType::kInt64},
+    {"b1", DataType::kBool},    {kFloat64, DataType::kFloat32}, {kUInt64, DataType::kInt64},
+};
+
+int64_t column_major_index(const Shape& shape, int64_t row_major_index) {
+  int64_t index = 0;
+  for (auto size = shape.rbegin(); size != shape.rend(); ++size) {
+    index = index * *size + row_major_index % *size;
+    row_major_index /= *size;
+  }
+  return index;
+}
 
 // The text between the next `open` and `close` behind a key of the header's dictionary.
 std::string_view value_of(std::string_view header, std::string_view key, char open, char close) {
@@ -73,38 +90,47 @@ Result<Array> parse_npy(Bytes file) {
   const Bytes data = file.from(start + length);
 
   const std::string_view description = value_of(header, "descr", '\'', '\'');
-  const auto* known = std::find_if(std::begin(kDescriptions), std::end(kDescriptions),
-                                   [&](const auto& row) { return row.first == description; });
-  if (known == std::end(kDescriptions)) {
+  const auto* known = std::find_if(std::begin(kTypes), std::end(kTypes), [&](const NpyType& row) {
+    return !description.empty() && description.substr(1) == row.code;
+  });
+  if (known == std::end(kTypes)) {
     return Status::invalid_argument("its type is '{}'; save it as float32", description);
   }
-  if (value_of(header, "fortran_order", ':', ',').find("True") != std::string_view::npos) {
-    return Status::invalid_argument("it is in Fortran order; save numpy.ascontiguousarray of it");
-  }
   ASSIGN_OR_RETURN(Shape shape, parse_shape(value_of(header, "shape", '(', ')')));
-  const int64_t size =
-      element_count(shape) * (description == kFloat64 ? kSizeOf<double> : size_of(known->second));
+  const int64_t element_size = known->element_size();
+  const int64_t size = element_count(shape) * element_size;
   if (!data.holds(0, size)) {
     return Status::invalid_argument("it is truncated: {} needs {} bytes, and it has {}",
                                     to_string(shape), size, data.size());
   }
-  Array array = Array::zeros(known->second, std::move(shape));
-  if (description != kFloat64) {
-    std::copy_n(data.data(), size, array.bytes.begin());
-    return array;
-  }
-  for (int64_t i = 0; i < array.count(); ++i) {
-    store_element(array.type, array.bytes.data(), i, data.element<double>(i));
+  const bool is_column_major =
+      value_of(header, "fortran_order", ':', ',').find("True") != std::string_view::npos;
+  Array array = Array::zeros(known->type, std::move(shape));
+  for (int64_t i = 0, count = array.count(); i < count; ++i) {
+    const int64_t stored = is_column_major ? column_major_index(array.shape, i) : i;
+    uint8_t element[sizeof(uint64_t)] = {};
+    std::copy_n(data.data() + stored * element_size, element_size, element);
+    if (description.front() == '>') {
+      std::reverse(element, element + element_size);
+    }
+    if (known->code == kUInt64 && load_unaligned<int64_t>(element) < 0) {
+      return Status::invalid_argument("it has values that int64 cannot hold; save it as float32");
+    }
+    if (known->code == kFloat64) {
+      store_element(array.type, array.bytes.data(), i, load_unaligned<double>(element));
+    } else {
+      std::copy_n(element, element_size, array.bytes.data() + i * element_size);
+    }
   }
   return array;
 }
 
 Status write_npy(const std::string& path, const Array& array) {
   constexpr int64_t kDataAlignment = 64;
-  const auto* known = std::find_if(std::begin(kDescriptions), std::end(kDescriptions),
-                                   [&](const auto& row) { return row.second == array.type; });
+  const auto* known = std::find_if(std::begin(kTypes), std::end(kTypes),
+                                   [&](const NpyType& row) { return row.type == array.type; });
   std::string header =
-      fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': (", known->first);
+      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': (", known->code);
   for (const int64_t size : array.shape) {
     header += fmt::format("{},", size);
   }

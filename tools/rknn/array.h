@@ -26,7 +26,7 @@ struct Array {
 
 bool is_npy(Bytes file);
 
-// float64, numpy's default, becomes float32.
+// Of any byte order and memory order. float64, numpy's default, becomes float32, and uint64 int64.
 Result<Array> parse_npy(Bytes file);
 
 Status write_npy(const std::string& path, const Array& array);

@@ -7,6 +7,7 @@
 #include "base/environment.h"
 #include "kernels/dispatch.h"
 #include "rknn/commands.h"
+#include "rknn/progress.h"
 #include "rknn/report.h"
 #include "rknn/session.h"
 #include "rknn/statistics.h"
@@ -42,16 +43,41 @@ void add_layer_times(const std::string& report, std::vector<Layer>& layers) {
   }
 }
 
+Result<std::unique_ptr<Session>> open_session(const BenchOptions& options, uint32_t flags) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Session> session, Session::open(options.model, flags));
+  RETURN_IF_ERROR(session->add_plugins(options.plugins));
+  RETURN_IF_ERROR(session->select_shapes(options.shape_set, options.inputs));
+  return session;
+}
+
+Result<std::vector<double>> time_runs(Session& session, const std::vector<Input>& inputs,
+                                      int runs) {
+  std::vector<double> times;
+  Progress progress("runs", runs);
+  for (int run = -kWarmUpRuns; run < runs; ++run) {
+    const Stopwatch inference;
+    RETURN_IF_ERROR(session.infer(inputs));
+    if (run >= 0) {
+      times.push_back(inference.milliseconds());
+      progress.advance();
+    }
+  }
+  return times;
+}
+
 // In a context of its own, since timing the layers slows a run down.
 Result<Json> time_layers(const BenchOptions& options, const std::vector<Input>& inputs) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Session> session,
-                   Session::open(options.model, RKNN_FLAG_COLLECT_PERF_MASK));
+                   open_session(options, RKNN_FLAG_COLLECT_PERF_MASK));
   std::vector<Layer> layers;
-  for (int run = -kWarmUpRuns; run < std::min(options.runs, kMostLayerRuns); ++run) {
+  const int runs = std::min(options.runs, kMostLayerRuns);
+  Progress progress("runs by layer", runs);
+  for (int run = -kWarmUpRuns; run < runs; ++run) {
     RETURN_IF_ERROR(session->infer(inputs));
     ASSIGN_OR_RETURN(const std::string report, session->layer_report());
     if (run >= 0) {
       add_layer_times(report, layers);
+      progress.advance();
     }
   }
   double total = 0;
@@ -78,19 +104,12 @@ Status bench(const BenchOptions& options) {
   if (options.threads > 0) {
     setenv("RKNN_THREADS", std::to_string(options.threads).c_str(), 1);
   }
-  ASSIGN_OR_RETURN(const std::unique_ptr<Session> session, Session::open(options.model));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Session> session, open_session(options, 0));
   std::vector<Input> inputs = make_up_inputs(session->input_attrs());
   if (!options.inputs.empty()) {
     ASSIGN_OR_RETURN(inputs, read_inputs(session->input_attrs(), options.inputs, {}));
   }
-  std::vector<double> times;
-  for (int run = -kWarmUpRuns; run < options.runs; ++run) {
-    const Stopwatch inference;
-    RETURN_IF_ERROR(session->infer(inputs));
-    if (run >= 0) {
-      times.push_back(inference.milliseconds());
-    }
-  }
+  ASSIGN_OR_RETURN(const std::vector<double> times, time_runs(*session, inputs, options.runs));
 
   ASSIGN_OR_RETURN(const int threads, wanted_thread_count());
   ASSIGN_OR_RETURN(const kernels::Kernels* kernels,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "rknn/picture.h"
 
 namespace outcrop::tool {
 
@@ -22,7 +23,10 @@ struct RunOptions {
   std::vector<std::string> inputs;
   std::string output_folder;
   std::string labels;
-  bool is_bgr = false;
+  PictureOptions pictures;
+  std::vector<std::string> plugins;
+  std::optional<int> shape_set;
+  bool prints_json = false;
 };
 
 Status run(const RunOptions& options);
@@ -34,7 +38,7 @@ struct CompareOptions {
   std::string source;
   std::string backend;
   std::optional<double> max_error;
-  bool is_bgr = false;
+  PictureOptions pictures;
   bool prints_json = false;
 };
 
@@ -61,6 +65,8 @@ struct BenchOptions {
   std::vector<std::string> inputs;
   int runs = kDefaultRuns;
   int threads = 0;  // 0 leaves the choice to the runtime.
+  std::vector<std::string> plugins;
+  std::optional<int> shape_set;
   bool prints_json = false;
 };
 
@@ -69,6 +75,7 @@ Status bench(const BenchOptions& options);
 struct ConvertOptions {
   std::string model;
   std::string result;
+  bool prints_json = false;
 };
 
 Status convert(const ConvertOptions& options);

@@ -32,8 +32,7 @@ Result<Comparison> make_comparison(const CompareOptions& options) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Session> emulated,
                    Session::open_on("emulator", options.model));
   ASSIGN_OR_RETURN(const std::vector<Input> inputs,
-                   read_inputs(emulated->input_attrs(), options.inputs,
-                               options.is_bgr ? ChannelOrder::kBgr : ChannelOrder::kRgb));
+                   read_inputs(emulated->input_attrs(), options.inputs, options.pictures));
   RETURN_IF_ERROR(emulated->infer(inputs));
   ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, load_for_emulator(options.model));
   const std::vector<Values> values = normalize(*model, inputs);

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "rknn/commands.h"
 #include "rknn/export/model.h"
+#include "rknn/report.h"
 
 namespace outcrop::tool {
 
@@ -25,7 +26,12 @@ Status convert(const ConvertOptions& options) {
   if (!file) {
     return Status::invalid_argument("cannot write '{}': {}", options.result, errno_text(errno));
   }
-  if (model.info.is_dynamic) {
+  if (options.prints_json) {
+    print_json({{"model", options.model},
+                {"result", options.result},
+                {"bytes", exported.size()},
+                {"is_first_shape_set", model.info.is_dynamic}});
+  } else if (model.info.is_dynamic) {
     fmt::print("The model has several sets of input shapes. The ONNX file has the first.\n");
   }
   return Status::ok();

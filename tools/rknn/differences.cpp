@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "rknn/progress.h"
+
 namespace outcrop::tool {
 namespace {
 
@@ -75,7 +77,8 @@ Result<Differences> compare_layers(const Activations& activations, NpuLayers& te
   const Graph& graph = activations.model().graph();
   const std::vector<GraphPart> layers = layers_of(activations.model().file());
   Differences differences;
-  for (size_t number = 0; number < layers.size(); ++number) {
+  Progress progress("layers", static_cast<int64_t>(layers.size()));
+  for (size_t number = 0; number < layers.size(); ++number, progress.advance()) {
     const GraphPart& layer = layers[number];
     if (!tested.has(number) || (reference != nullptr && !reference->has(number))) {
       continue;

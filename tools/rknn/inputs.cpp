@@ -1,10 +1,9 @@
 #include "rknn/inputs.h"
 
-#include <stb/stb_image.h>
-#include <stb/stb_image_resize.h>
-
 #include <algorithm>
-#include <memory>
+#include <cmath>
+#include <functional>
+#include <optional>
 #include <random>
 #include <utility>
 
@@ -20,37 +19,22 @@ bool takes_pictures(const rknn_tensor_attr& attr) {
   return attr.fmt == RKNN_TENSOR_NHWC && (channels == 1 || channels == 3 || channels == 4);
 }
 
+PictureSize size_taken_by(const rknn_tensor_attr& attr) {
+  return {static_cast<int>(attr.dims[kColumns]), static_cast<int>(attr.dims[kRows])};
+}
+
 // Every sample of a batch gets the same picture.
-Result<Input> decode_picture(Bytes file, const rknn_tensor_attr& attr, ChannelOrder order) {
+Result<Input> fit_picture(Bytes file, const rknn_tensor_attr& attr, PictureOptions options) {
+  RETURN_IF_ERROR(picture_size(file).status());
   if (!takes_pictures(attr)) {
     return Status::invalid_argument("it is no .npy file, and the input {} takes no picture",
                                     to_string(shape_of(attr)));
   }
-  const auto channels = static_cast<int>(attr.dims[kChannels]);
-  int width = 0;
-  int height = 0;
-  const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
-      stbi_load_from_memory(file.data(), static_cast<int>(file.size()), &width, &height, nullptr,
-                            channels),
-      stbi_image_free);
-  if (!pixels) {
-    return Status::invalid_argument("it is no JPEG, PNG or .npy file ({})", stbi_failure_reason());
-  }
   Array array = Array::zeros(DataType::kUInt8, shape_of(attr));
-  const int64_t sample_size = array.count() / array.shape[kSamples];
-  const auto rows = static_cast<int>(attr.dims[kRows]);
-  const auto columns = static_cast<int>(attr.dims[kColumns]);
   uint8_t* first = array.bytes.data();
-  if (rows == height && columns == width) {
-    std::copy_n(pixels.get(), sample_size, first);
-  } else if (stbir_resize_uint8(pixels.get(), width, height, 0, first, columns, rows, 0,
-                                channels) == 0) {
-    return Status::invalid_argument("it cannot be resized to {}x{}", columns, rows);
-  }
-  for (int64_t i = 0; order == ChannelOrder::kBgr && channels > 1 && i < sample_size;
-       i += channels) {
-    std::swap(first[i], first[i + 2]);
-  }
+  RETURN_IF_ERROR(decode_picture(file, size_taken_by(attr), static_cast<int>(attr.dims[kChannels]),
+                                 options, first));
+  const int64_t sample_size = array.count() / array.shape[kSamples];
   for (int64_t sample = 1; sample < array.shape[kSamples]; ++sample) {
     std::copy_n(first, sample_size, first + sample * sample_size);
   }
@@ -62,57 +46,114 @@ Shape without_ones(Shape shape) {
   return shape;
 }
 
-// The array's shape tells its layout.
-Result<Input> fit_array(Array array, const rknn_tensor_attr& attr) {
-  const Shape wanted = shape_of(attr);
-  const bool is_4d = attr.fmt == RKNN_TENSOR_NHWC;
-  const Shape nchw =
-      is_4d ? Shape{wanted[kSamples], wanted[kChannels], wanted[kRows], wanted[kColumns]} : wanted;
-  if (array.shape == nchw && array.shape != wanted) {
-    return Input{std::move(array), RKNN_TENSOR_NCHW};
-  }
-  const bool is_flat = array.shape.size() == 1 || !is_4d;
-  if (without_ones(array.shape) == without_ones(wanted) ||
-      (is_flat && array.count() == element_count(wanted))) {
-    return Input{std::move(array), attr.fmt};
-  }
-  if (without_ones(array.shape) == without_ones(nchw)) {
-    return Input{std::move(array), RKNN_TENSOR_NCHW};
-  }
-  return Status::invalid_argument("its shape is {}, but input '{}' takes {}",
-                                  to_string(array.shape), attr.name, to_string(wanted));
+Shape nchw_shape_of(const rknn_tensor_attr& attr) {
+  Shape shape = shape_of(attr);
+  return attr.fmt == RKNN_TENSOR_NHWC
+             ? Shape{shape[kSamples], shape[kChannels], shape[kRows], shape[kColumns]}
+             : shape;
 }
 
-Result<Input> parse_input(Bytes file, const rknn_tensor_attr& attr, ChannelOrder order) {
+// An array's shape tells its layout. Empty if it does not fit.
+std::optional<rknn_tensor_format> layout_of(const Shape& shape, const rknn_tensor_attr& attr) {
+  const Shape wanted = shape_of(attr);
+  const Shape nchw = nchw_shape_of(attr);
+  if (shape == nchw && shape != wanted) {
+    return RKNN_TENSOR_NCHW;
+  }
+  const bool is_flat = shape.size() == 1 || attr.fmt != RKNN_TENSOR_NHWC;
+  if (without_ones(shape) == without_ones(wanted) ||
+      (is_flat && element_count(shape) == element_count(wanted))) {
+    return attr.fmt;
+  }
+  return without_ones(shape) == without_ones(nchw) ? std::optional(RKNN_TENSOR_NCHW) : std::nullopt;
+}
+
+Result<Input> parse_input(Bytes file, const rknn_tensor_attr& attr, PictureOptions options) {
   if (!is_npy(file)) {
-    return decode_picture(file, attr, order);
+    return fit_picture(file, attr, options);
   }
   ASSIGN_OR_RETURN(Array array, parse_npy(file));
-  return fit_array(std::move(array), attr);
+  const std::optional<rknn_tensor_format> layout = layout_of(array.shape, attr);
+  if (!layout) {
+    return Status::invalid_argument("its shape is {}, but input '{}' takes {}",
+                                    to_string(array.shape), attr.name, to_string(shape_of(attr)));
+  }
+  return Input{std::move(array), *layout};
+}
+
+// For each set, how far the file is from the input's shape. Infinite if it cannot be passed.
+Result<std::vector<double>> misfits_of(Bytes file, const std::vector<ShapeSet>& sets,
+                                       size_t input) {
+  std::vector<double> misfits;
+  if (is_npy(file)) {
+    ASSIGN_OR_RETURN(const Array array, parse_npy(file));
+    for (const ShapeSet& set : sets) {
+      const rknn_tensor_attr& attr = set[input];
+      const bool is_exact = array.shape == shape_of(attr);
+      const bool is_nchw = array.shape == nchw_shape_of(attr);
+      misfits.push_back(is_exact ? 0 : is_nchw ? 1 : layout_of(array.shape, attr) ? 2 : HUGE_VAL);
+    }
+    return misfits;
+  }
+  ASSIGN_OR_RETURN(const PictureSize size, picture_size(file));
+  const auto stretch = [](double from, double to) { return std::abs(std::log(to / from)); };
+  for (const ShapeSet& set : sets) {
+    const auto [width, height] = size_taken_by(set[input]);
+    const bool is_picture = takes_pictures(set[input]);
+    misfits.push_back(is_picture ? stretch(size.width, width) + stretch(size.height, height) : 0);
+  }
+  return misfits;
+}
+
+Status check_file_count(const ShapeSet& attrs, const std::vector<std::string>& paths) {
+  if (paths.size() != attrs.size()) {
+    return Status::invalid_argument(
+        "the model has {} inputs, but {} files were given; 'rknn info' lists the inputs",
+        attrs.size(), paths.size());
+  }
+  return Status::ok();
 }
 
 }  // namespace
 
 Shape shape_of(const rknn_tensor_attr& attr) { return {attr.dims, attr.dims + attr.n_dims}; }
 
-Result<std::vector<Input>> read_inputs(const std::vector<rknn_tensor_attr>& attrs,
-                                       const std::vector<std::string>& paths, ChannelOrder order) {
-  if (paths.size() != attrs.size()) {
-    return Status::invalid_argument(
-        "the model has {} inputs, but {} files were given; 'rknn info' lists the inputs",
-        attrs.size(), paths.size());
-  }
+Result<std::vector<Input>> read_inputs(const ShapeSet& attrs, const std::vector<std::string>& paths,
+                                       PictureOptions options) {
+  RETURN_IF_ERROR(check_file_count(attrs, paths));
   std::vector<Input> inputs;
   for (size_t i = 0; i < paths.size(); ++i) {
     ASSIGN_OR_RETURN(const AlignedBuffer file, read_file(paths[i]));
-    Result<Input> input = parse_input(file.bytes(), attrs[i], order);
+    Result<Input> input = parse_input(file.bytes(), attrs[i], options);
     RETURN_IF_ERROR(input.status().within(paths[i]));
     inputs.push_back(std::move(input).value());
   }
   return inputs;
 }
 
-std::vector<Input> make_up_inputs(const std::vector<rknn_tensor_attr>& attrs) {
+Result<size_t> choose_shape_set(const std::vector<ShapeSet>& sets,
+                                const std::vector<std::string>& paths) {
+  RETURN_IF_ERROR(check_file_count(sets.front(), paths));
+  std::vector<double> sums(sets.size());
+  for (size_t i = 0; i < paths.size(); ++i) {
+    ASSIGN_OR_RETURN(const AlignedBuffer file, read_file(paths[i]));
+    const Result<std::vector<double>> misfits = misfits_of(file.bytes(), sets, i);
+    RETURN_IF_ERROR(misfits.status().within(paths[i]));
+    std::transform(sums.begin(), sums.end(), misfits.value().begin(), sums.begin(), std::plus());
+    if (std::isinf(*std::min_element(sums.begin(), sums.end()))) {
+      std::string shapes;
+      for (const ShapeSet& set : sets) {
+        shapes += (shapes.empty() ? "" : " or ") + to_string(shape_of(set[i]));
+      }
+      return Status::invalid_argument("{}: its shape fits no set{}; input '{}' takes {}", paths[i],
+                                      i > 0 ? " that the earlier inputs fit" : "",
+                                      sets.front()[i].name, shapes);
+    }
+  }
+  return static_cast<size_t>(std::min_element(sums.begin(), sums.end()) - sums.begin());
+}
+
+std::vector<Input> make_up_inputs(const ShapeSet& attrs) {
   std::minstd_rand random;
   std::uniform_real_distribution<double> fraction(0, 1);
   std::vector<Input> inputs;

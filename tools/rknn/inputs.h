@@ -6,6 +6,7 @@
 
 #include "base/status.h"
 #include "rknn/array.h"
+#include "rknn/picture.h"
 #include "rknn_api.h"
 
 namespace outcrop::tool {
@@ -15,15 +16,20 @@ struct Input {
   rknn_tensor_format format = RKNN_TENSOR_NHWC;
 };
 
-enum class ChannelOrder { kRgb, kBgr };
+// All inputs of a model. A dynamic one has several such sets.
+using ShapeSet = std::vector<rknn_tensor_attr>;
 
 Shape shape_of(const rknn_tensor_attr& attr);
 
 // One file for each input: a .npy array of its shape, or a picture, which is stretched to fit.
-Result<std::vector<Input>> read_inputs(const std::vector<rknn_tensor_attr>& attrs,
-                                       const std::vector<std::string>& paths, ChannelOrder order);
+Result<std::vector<Input>> read_inputs(const ShapeSet& attrs, const std::vector<std::string>& paths,
+                                       PictureOptions options);
+
+// Among the sets that all arrays fit, the one that stretches the pictures least.
+Result<size_t> choose_shape_set(const std::vector<ShapeSet>& sets,
+                                const std::vector<std::string>& paths);
 
 // Noise, of the type that a program would pass.
-std::vector<Input> make_up_inputs(const std::vector<rknn_tensor_attr>& attrs);
+std::vector<Input> make_up_inputs(const ShapeSet& attrs);
 
 }  // namespace outcrop::tool

@@ -1,119 +1,183 @@
-// The rknn command.
+// The rknn command: its arguments, its help and its exit codes.
 #include <CLI/CLI.hpp>
 
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <limits>
 
-#include "base/text.h"
+#include "base/file.h"
 #include "base/version.h"
 #include "rknn/commands.h"
+#include "rknn/report.h"
 
 namespace outcrop::tool {
 namespace {
 
 constexpr int kUsageError = 2;
 constexpr const char* kModelHelp = "The .rknn or .onnx file";
-constexpr const char* kJsonHelp = "Print JSON";
+constexpr const char* kOneSampleHelp = "A JPEG, PNG or .npy file for each input";
+constexpr const char* kNoiseHelp = "A JPEG, PNG or .npy file for each input. Default: noise";
 
-void add_info(CLI::App& app, InfoOptions& options, Status& status) {
-  CLI::App* command = app.add_subcommand("info", "Describe a model");
-  command->add_option("MODEL", options.model, kModelHelp)->required();
-  command->add_flag("--layers", options.lists_layers, "List every layer");
-  command->add_flag("--json", options.prints_json, kJsonHelp);
-  command->callback([&] { status = info(options); });
+constexpr const char* kFooter = R"(Examples:
+  rknn info model.rknn
+  rknn run model.rknn dog.jpg --labels labels.txt
+  rknn run --help
+
+Exit status: 0, 1 after an error, 2 for wrong arguments.
+RKNN_BACKEND=npu, emulator or simulator chooses what runs a model.)";
+
+// A subcommand, with the options that its parser fills.
+template <typename Options>
+struct Subcommand {
+  CLI::App& parser;
+  Options& options;
+};
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", std::string(kVersionText));
+    app_.require_subcommand(0, 1);
+    app_.footer(kFooter);
+  }
+
+  template <typename Options>
+  Subcommand<Options> add(const char* name, const char* summary, Status (*command)(const Options&),
+                          std::initializer_list<const char*> examples) {
+    CLI::App* parser = app_.add_subcommand(name, summary);
+    const auto options = std::make_shared<Options>();
+    parser->add_flag("--json", options->prints_json, "Print JSON");
+    parser->callback([this, command, options] { status_ = command(*options); });
+    std::string footer = "Examples:";
+    for (const char* example : examples) {
+      footer += fmt::format("\n  rknn {} {}", name, example);
+    }
+    parser->footer(footer);
+    return {*parser, *options};
+  }
+
+  int execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? EXIT_SUCCESS : kUsageError;
+    }
+    if (app_.get_subcommands().empty()) {
+      std::fputs(app_.help().c_str(), stderr);
+      return kUsageError;
+    }
+    if (std::fflush(stdout) != 0) {
+      status_ = Status::error(RKNN_ERR_FAIL, "cannot write the result: {}", errno_text(errno));
+    }
+    // An error without words is the runtime's, which has logged it.
+    if (!status_.message().empty()) {
+      print_problem(status_.message());
+    }
+    return status_.is_ok() ? EXIT_SUCCESS : EXIT_FAILURE;
+  }
+
+ private:
+  CLI::App app_{"Describe, run and time .rknn models", "rknn"};
+  Status status_ = Status::ok();
+};
+
+CLI::Range at_least(int least) {
+  return {least, std::numeric_limits<int>::max(), fmt::format("{} or more", least)};
 }
 
-void add_run(CLI::App& app, RunOptions& options, Status& status) {
-  CLI::App* command = app.add_subcommand("run", "Run a model once, and show the top 5 values");
-  command->add_option("MODEL", options.model, kModelHelp)->required();
-  command->add_option("INPUT", options.inputs, "A JPEG, PNG or .npy file for each input");
-  command->add_option("--output-dir", options.output_folder, "Write float32 output_N.npy here");
-  command->add_option("--labels", options.labels, "A text file with one class on each line");
-  command->add_flag("--bgr", options.is_bgr, "Pass pictures as BGR, not RGB");
-  command->callback([&] { status = run(options); });
+void add_picture_options(CLI::App& parser, PictureOptions& options) {
+  parser.add_flag("--bgr", options.is_bgr, "Pass pictures as BGR, not RGB");
+  parser.add_flag("--on-white", options.has_white_background,
+                  "Put transparent pictures on white, not black");
 }
 
-void add_compare(CLI::App& app, CompareOptions& options, Status& status) {
-  CLI::App* command = app.add_subcommand("compare", "Show the error of each output and each layer");
-  command->add_option("MODEL", options.model, kModelHelp)->required();
-  command->add_option("INPUT", options.inputs, "As for run");
-  CLI::App* against = command->add_option_group("Against");
+template <typename Options>
+void add_session_options(CLI::App& parser, Options& options) {
+  parser.add_option("--plugin", options.plugins, "A library with a custom operator; repeatable")
+      ->type_name("LIB")
+      ->allow_extra_args(false);
+  parser
+      .add_option("--shape-set", options.shape_set,
+                  "A dynamic model's set, as info numbers them. Default: by the inputs")
+      ->check(at_least(0));
+}
+
+void add_info(CommandLine& line) {
+  auto [parser, options] =
+      line.add("info", "Describe a model", info, {"model.rknn", "model.rknn --layers --json"});
+  parser.add_option("MODEL", options.model, kModelHelp)->required();
+  parser.add_flag("--layers", options.lists_layers, "List every layer");
+}
+
+void add_run(CommandLine& line) {
+  auto [parser, options] =
+      line.add("run", "Run a model, and show the top 5 values", run,
+               {"model.rknn dog.jpg --labels labels.txt", "model.rknn pictures/ --json",
+                "model.rknn image.npy mask.npy --output-dir results"});
+  parser.add_option("MODEL", options.model, kModelHelp)->required();
+  parser.add_option("INPUT", options.inputs,
+                    "For each input a JPEG, PNG or .npy file, or a folder of them");
+  parser.add_option("--output-dir", options.output_folder, "Write float32 output_N.npy here");
+  parser.add_option("--labels", options.labels, "A text file with one class on each line");
+  add_picture_options(parser, options.pictures);
+  add_session_options(parser, options);
+}
+
+void add_bench(CommandLine& line) {
+  auto [parser, options] = line.add("bench", "Time whole inferences, and each layer", bench,
+                                    {"model.rknn", "model.rknn dog.jpg --runs 500 --threads 1"});
+  parser.add_option("MODEL", options.model, kModelHelp)->required();
+  parser.add_option("INPUT", options.inputs, kNoiseHelp);
+  parser.add_option("--runs", options.runs, "How many inferences to time")
+      ->check(at_least(1))
+      ->capture_default_str();
+  parser.add_option("--threads", options.threads, "Overrides RKNN_THREADS")->check(at_least(1));
+  add_session_options(parser, options);
+}
+
+void add_compare(CommandLine& line) {
+  auto [parser, options] =
+      line.add("compare", "Show the error of each output and each layer", compare,
+               {"model.rknn dog.jpg --source model.onnx --max-error 0.1",
+                "model.rknn dog.jpg --backend simulator"});
+  parser.add_option("MODEL", options.model, kModelHelp)->required();
+  parser.add_option("INPUT", options.inputs, kOneSampleHelp);
+  CLI::App* against = parser.add_option_group("Against");
+  against->footer("");
   against->add_option("--source", options.source, "The .onnx file that it was converted from");
   against->add_option("--backend", options.backend, "Where to run the file's register commands")
       ->check(CLI::IsMember({"simulator", "npu"}));
   against->require_option(1);
-  command->add_option("--max-error", options.max_error, "Fail if an output's error is larger")
+  parser.add_option("--max-error", options.max_error, "Fail if an output's error is larger")
       ->check(CLI::NonNegativeNumber);
-  command->add_flag("--bgr", options.is_bgr, "Pass pictures as BGR, not RGB");
-  command->add_flag("--json", options.prints_json, kJsonHelp);
-  command->callback([&] { status = compare(options); });
+  add_picture_options(parser, options.pictures);
 }
 
-void add_devices(CLI::App& app, DevicesOptions& options, Status& status) {
-  CLI::App* command =
-      app.add_subcommand("devices", "Show the NPU and the heaps, and what is wrong");
-  command->add_flag("--json", options.prints_json, kJsonHelp);
-  command->callback([&] { status = devices(options); });
+void add_convert(CommandLine& line) {
+  auto [parser, options] = line.add("convert", "Write a .rknn file's network as ONNX", convert,
+                                    {"model.rknn model.onnx"});
+  parser.add_option("MODEL", options.model, "The .rknn file")->required();
+  parser.add_option("RESULT", options.result, "The .onnx file to write")->required();
 }
 
-void add_selftest(CLI::App& app, SelftestOptions& options, Status& status) {
-  CLI::App* command = app.add_subcommand("selftest", "Check the NPU against the simulator");
-  command->add_option("MODEL", options.model, kModelHelp)->required();
-  command->add_option("INPUT", options.inputs, "As for run. Without any, the inputs are noise");
-  command->add_flag("--json", options.prints_json, kJsonHelp);
-  command->callback([&] { status = selftest(options); });
-}
-
-void add_bench(CLI::App& app, BenchOptions& options, Status& status) {
-  const CLI::Range positive(1, std::numeric_limits<int>::max(), "1 or more");
-  CLI::App* command = app.add_subcommand("bench", "Time whole inferences, and each layer");
-  command->add_option("MODEL", options.model, kModelHelp)->required();
-  command->add_option("INPUT", options.inputs, "As for run. Without any, the inputs are noise");
-  command->add_option("--runs", options.runs, "How many inferences to time")
-      ->check(positive)
-      ->capture_default_str();
-  command->add_option("--threads", options.threads, "Overrides RKNN_THREADS")->check(positive);
-  command->add_flag("--json", options.prints_json, kJsonHelp);
-  command->callback([&] { status = bench(options); });
-}
-
-void add_convert(CLI::App& app, ConvertOptions& options, Status& status) {
-  CLI::App* command = app.add_subcommand("convert", "Write a .rknn file's network as ONNX");
-  command->add_option("MODEL", options.model, "The .rknn file")->required();
-  command->add_option("RESULT", options.result, "The .onnx file to write")->required();
-  command->callback([&] { status = convert(options); });
+void add_selftest(CommandLine& line) {
+  auto [parser, options] = line.add("selftest", "Check the NPU against the simulator", selftest,
+                                    {"model.rknn", "model.rknn dog.jpg --json > report.json"});
+  parser.add_option("MODEL", options.model, "The .rknn file")->required();
+  parser.add_option("INPUT", options.inputs, kNoiseHelp);
 }
 
 int run_command(int argc, char** argv) {
-  CLI::App app("Describe, run and time .rknn models", "rknn");
-  app.set_version_flag("--version", std::string(kVersionText));
-  app.require_subcommand(1);
-  Status status = Status::ok();
-  InfoOptions info_options;
-  RunOptions run_options;
-  CompareOptions compare_options;
-  DevicesOptions devices_options;
-  SelftestOptions selftest_options;
-  BenchOptions bench_options;
-  add_info(app, info_options, status);
-  add_run(app, run_options, status);
-  add_compare(app, compare_options, status);
-  add_devices(app, devices_options, status);
-  add_selftest(app, selftest_options, status);
-  add_bench(app, bench_options, status);
-  ConvertOptions convert_options;
-  add_convert(app, convert_options, status);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? EXIT_SUCCESS : kUsageError;
-  }
-  // An error without words is the runtime's, which has logged it.
-  if (!status.message().empty()) {
-    fmt::print(stderr, "rknn: {}\n", printable(status.message()));
-  }
-  return status.is_ok() && std::fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+  CommandLine line;
+  add_info(line);
+  add_run(line);
+  add_bench(line);
+  add_compare(line);
+  add_convert(line);
+  line.add("devices", "Show the NPU and the heaps, and what is wrong", devices, {"--json"});
+  add_selftest(line);
+  return line.execute(argc, argv);
 }
 
 }  // namespace

@@ -7,12 +7,17 @@
 
 namespace outcrop::tool {
 
-Result<NpuLayers> NpuLayers::on_device(const Model& model,
-                                       std::shared_ptr<npu_driver::Device> device) {
+Status check_has_npu_commands(const Model& model) {
   if (model.info().is_emulator_only()) {
     return Status::invalid_argument(
         "the model holds no NPU commands; take a .rknn file from the vendor's toolkit");
   }
+  return Status::ok();
+}
+
+Result<NpuLayers> NpuLayers::on_device(const Model& model,
+                                       std::shared_ptr<npu_driver::Device> device) {
+  RETURN_IF_ERROR(check_has_npu_commands(model));
   NpuLayers layers;
   ASSIGN_OR_RETURN(layers.npu_, npu_driver::Npu::open(model, std::move(device),
                                                       npu_driver::Plan::Role::kSingleNodes));

@@ -8,6 +8,8 @@
 
 namespace outcrop::tool {
 
+Status check_has_npu_commands(const Model& model);
+
 // Runs the register commands of one layer at a time. The layers are those of layers_of().
 class NpuLayers {
  public:

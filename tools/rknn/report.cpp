@@ -57,12 +57,19 @@ bool is_table(const Json& value) {
 
 }  // namespace
 
+void print_problem(const std::string& message) {
+  fmt::print(stderr, "rknn: {}\n", printable(message));
+}
+
 void print_json(const Json& document) {
   // ASCII only, so that a name from a model cannot steer the terminal that shows this.
   fmt::print("{}\n", document.dump(2, ' ', true, Json::error_handler_t::replace));
 }
 
 void print_table(const Json& rows) {
+  if (rows.empty()) {
+    return;
+  }
   Lines lines(1);
   for (const auto& member : rows.front().items()) {
     lines.front().push_back(heading(member.key()));

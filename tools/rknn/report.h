@@ -10,6 +10,9 @@ namespace outcrop::tool {
 
 using Json = nlohmann::ordered_json;
 
+// One line on standard error.
+void print_problem(const std::string& message);
+
 void print_json(const Json& document);
 
 // A list of objects as aligned columns, under the keys of the first.

@@ -1,41 +1,22 @@
-// rknn run: one inference, with each output's largest values on the terminal.
+// rknn run: one inference for each sample, with each output's largest values.
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <numeric>
+#include <set>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "rknn/commands.h"
+#include "rknn/labels.h"
+#include "rknn/progress.h"
 #include "rknn/report.h"
+#include "rknn/samples.h"
 #include "rknn/session.h"
 
 namespace outcrop::tool {
 namespace {
 
 constexpr size_t kShownValues = 5;
-
-// One on each line. An empty line keeps its class's number.
-Result<std::vector<std::string>> read_labels(const std::string& path) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  std::vector<std::string> labels;
-  if (path.empty()) {
-    return labels;
-  }
-  ASSIGN_OR_RETURN(const AlignedBuffer file, read_file(path));
-  std::string_view text = file.bytes().text();
-  if (text.find('\0') != std::string_view::npos) {
-    return Status::invalid_argument("'{}' is no UTF-8 text; save the labels as that", path);
-  }
-  text.remove_prefix(starts_with(text, kByteOrderMark) ? kByteOrderMark.size() : 0);
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    labels.emplace_back(line.substr(0, line.find_last_not_of(" \t") + 1));
-    text.remove_prefix(line.size());
-    text.remove_prefix(starts_with(text, "\r\n") ? 2 : std::min<size_t>(text.size(), 1));
-  }
-  return labels;
-}
 
 Json largest_values(const Array& output, const std::vector<std::string>& labels) {
   std::vector<int64_t> order(output.count());
@@ -46,26 +27,92 @@ Json largest_values(const Array& output, const std::vector<std::string>& labels)
   const auto last = order.begin() + static_cast<ptrdiff_t>(std::min(kShownValues, order.size()));
   std::partial_sort(order.begin(), last, order.end(),
                     [&](int64_t left, int64_t right) { return key(left) > key(right); });
+  // In a batch, each sample has its own row of classes.
+  const bool has_rows = !output.shape.empty() && output.shape[0] > 1 &&
+                        output.count() / output.shape[0] == static_cast<int64_t>(labels.size());
   Json rows = Json::array();
   for (auto index = order.begin(); index != last; ++index) {
     rows.push_back({{"index", *index}, {"value", output.at(*index)}});
     if (!labels.empty()) {
-      rows.back()["label"] = *index < static_cast<int64_t>(labels.size()) ? labels[*index] : "";
+      const auto position = static_cast<size_t>(*index);
+      const size_t number = has_rows ? position % labels.size() : position;
+      rows.back()["label"] = number < labels.size() ? labels[number] : "";
     }
   }
   return rows;
 }
 
-Status save_outputs(const std::vector<Array>& outputs, const std::string& folder) {
+// A list with one line more, such as "background", would shift every name.
+void check_label_count(const std::vector<Array>& outputs, int64_t count) {
+  const auto fits = [&](const Array& output) {
+    return std::find(output.shape.begin(), output.shape.end(), count) != output.shape.end();
+  };
+  if (count > 0 && !outputs.empty() && std::none_of(outputs.begin(), outputs.end(), fits)) {
+    print_problem(fmt::format("there are {} labels, but output 0 is {}; the names may be wrong",
+                              count, to_string(outputs.front().shape)));
+  }
+}
+
+Status check_result_folders(const std::vector<Sample>& samples) {
+  std::set<std::string> names;
+  for (const Sample& sample : samples) {
+    if (!names.insert(sample.name).second) {
+      return Status::invalid_argument(
+          "two inputs are named '{}', and their outputs would share a folder; run them apart",
+          sample.name);
+    }
+  }
+  return Status::ok();
+}
+
+Status save_outputs(const std::vector<Array>& outputs, const std::filesystem::path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) {
-    return Status::invalid_argument("cannot create '{}': {}", folder, error.message());
+    return Status::invalid_argument("cannot create '{}': {}", folder.native(), error.message());
   }
   for (size_t index = 0; index < outputs.size(); ++index) {
-    RETURN_IF_ERROR(write_npy(fmt::format("{}/output_{}.npy", folder, index), outputs[index]));
+    RETURN_IF_ERROR(write_npy(folder / fmt::format("output_{}.npy", index), outputs[index]));
   }
   return Status::ok();
+}
+
+Status run_sample(Session& session, const Sample& sample, const RunOptions& options) {
+  RETURN_IF_ERROR(session.select_shapes(options.shape_set, sample.paths));
+  ASSIGN_OR_RETURN(const std::vector<Input> inputs,
+                   read_inputs(session.input_attrs(), sample.paths, options.pictures));
+  RETURN_IF_ERROR(session.infer(inputs));
+  if (options.output_folder.empty()) {
+    return Status::ok();
+  }
+  return save_outputs(session.outputs(),
+                      std::filesystem::path(options.output_folder) / sample.name);
+}
+
+Json describe_outputs(const Session& session, const std::vector<std::string>& labels) {
+  Json outputs = Json::array();
+  for (const rknn_tensor_attr& attr : session.output_attrs()) {
+    const Array& output = session.outputs()[attr.index];
+    outputs.push_back({{"index", attr.index},
+                       {"name", attr.name},
+                       {"shape", output.shape},
+                       {"top", largest_values(output, labels)}});
+  }
+  return outputs;
+}
+
+void print_outputs(const Sample& sample, const Json& outputs) {
+  if (!sample.name.empty()) {
+    for (const std::string& path : sample.paths) {
+      fmt::print("{}{}", printable(path), &path == &sample.paths.back() ? ":\n" : ", ");
+    }
+  }
+  for (const Json& output : outputs) {
+    fmt::print("output {} '{}' {}\n", output["index"].get<int>(),
+               printable(output["name"].get<std::string>()),
+               to_string(output["shape"].get<Shape>()));
+    print_table(output["top"]);
+  }
 }
 
 }  // namespace
@@ -73,17 +120,44 @@ Status save_outputs(const std::vector<Array>& outputs, const std::string& folder
 Status run(const RunOptions& options) {
   ASSIGN_OR_RETURN(const std::vector<std::string> labels, read_labels(options.labels));
   ASSIGN_OR_RETURN(const std::unique_ptr<Session> session, Session::open(options.model));
-  ASSIGN_OR_RETURN(const std::vector<Input> inputs,
-                   read_inputs(session->input_attrs(), options.inputs,
-                               options.is_bgr ? ChannelOrder::kBgr : ChannelOrder::kRgb));
-  RETURN_IF_ERROR(session->infer(inputs));
-  for (const rknn_tensor_attr& attr : session->output_attrs()) {
-    const Array& output = session->outputs()[attr.index];
-    fmt::print("output {} '{}' {}\n", attr.index, printable(attr.name), to_string(output.shape));
-    print_table(largest_values(output, labels));
+  RETURN_IF_ERROR(session->add_plugins(options.plugins));
+  ASSIGN_OR_RETURN(const std::vector<Sample> samples,
+                   list_samples(options.inputs, session->input_attrs().size()));
+  if (!options.output_folder.empty()) {
+    RETURN_IF_ERROR(check_result_folders(samples));
   }
-  return options.output_folder.empty() ? Status::ok()
-                                       : save_outputs(session->outputs(), options.output_folder);
+  check_label_count(session->outputs(), static_cast<int64_t>(labels.size()));
+
+  Json runs = Json::array();
+  size_t failures = 0;
+  Progress progress("files", static_cast<int64_t>(samples.size()));
+  for (const Sample& sample : samples) {
+    Status status = run_sample(*session, sample, options);
+    progress.hide();
+    if (status.is_ok() && options.prints_json) {
+      runs.push_back({{"inputs", sample.paths}, {"outputs", describe_outputs(*session, labels)}});
+    } else if (status.is_ok()) {
+      print_outputs(sample, describe_outputs(*session, labels));
+    } else if (sample.name.empty()) {
+      return status;
+    } else {
+      // One bad file does not cost a folder its other results.
+      const std::string cause = status.message().empty()
+                                    ? fmt::format("{}: error {}", sample.name, status.code())
+                                    : status.message();
+      print_problem(cause);
+      runs.push_back({{"inputs", sample.paths}, {"error", cause}});
+      ++failures;
+    }
+    progress.advance();
+  }
+  progress.hide();
+  if (options.prints_json) {
+    print_json({{"model", options.model}, {"runs", runs}});
+  }
+  return failures == 0
+             ? Status::ok()
+             : Status::error(RKNN_ERR_FAIL, "{} of {} runs failed", failures, samples.size());
 }
 
 }  // namespace outcrop::tool

@@ -2,6 +2,7 @@
 #include "rknn/commands.h"
 #include "rknn/differences.h"
 #include "rknn/machine.h"
+#include "rknn/progress.h"
 #include "rknn/session.h"
 #include "rknn/statistics.h"
 #include "soc/core_mask.h"
@@ -20,8 +21,7 @@ class Selftest {
     ASSIGN_OR_RETURN(emulated_, Session::open_on("emulator", options_.model));
     inputs_ = make_up_inputs(emulated_->input_attrs());
     if (!options_.inputs.empty()) {
-      ASSIGN_OR_RETURN(inputs_,
-                       read_inputs(emulated_->input_attrs(), options_.inputs, ChannelOrder::kRgb));
+      ASSIGN_OR_RETURN(inputs_, read_inputs(emulated_->input_attrs(), options_.inputs, {}));
     }
     if (!run("emulator", *emulated_, RKNN_NPU_CORE_AUTO)) {
       emulated_.reset();
@@ -36,7 +36,9 @@ class Selftest {
   void run_on_npu() {
     const std::unique_ptr<Session> session = open("npu");
     const int cores = model_.soc().npu_cores;
-    for (int mask = 0; session && mask < (cores > 1 ? 1 << cores : 1); ++mask) {
+    const int mask_count = cores > 1 ? 1 << cores : 1;
+    Progress progress("core masks", mask_count);
+    for (int mask = 0; session && mask < mask_count; ++mask, progress.advance()) {
       if (resolve_core_mask(model_.soc(), mask, model_.info().compiler_version).is_ok() &&
           run("npu", *session, mask) && simulated_ &&
           !(error_from(*simulated_, *session) <= kLargestError)) {
@@ -114,10 +116,7 @@ class Selftest {
 
 Status selftest(const SelftestOptions& options) {
   ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, load_for_emulator(options.model));
-  if (model->info().is_emulator_only()) {
-    return Status::invalid_argument(
-        "the model holds no NPU commands; take a .rknn file from the vendor's toolkit");
-  }
+  RETURN_IF_ERROR(check_has_npu_commands(*model));
   const npu_driver::Survey survey = npu_driver::Survey::take();
   Json document = describe_machine(survey);
   document["model"] = options.model;

@@ -6,6 +6,7 @@
 #include "core/tensor_attr.h"
 #include "kernels/channel_transform.h"
 #include "model/model_file.h"
+#include "rknn/plugin.h"
 #include "rknn/statistics.h"
 
 namespace outcrop::tool {
@@ -53,14 +54,69 @@ Status Session::describe(const std::string& path) {
     return plain_attr(
         Endpoint(file.graph, direction, static_cast<uint32_t>(index), file.info.batch_size, *soc));
   };
+  shape_sets_.emplace_back();
   for (size_t index = 0; index < file.graph.inputs.size(); ++index) {
-    input_attrs_.push_back(attr_of(Direction::kInput, index));
+    shape_sets_.front().push_back(attr_of(Direction::kInput, index));
   }
   for (size_t index = 0; index < file.graph.outputs.size(); ++index) {
     output_attrs_.push_back(attr_of(Direction::kOutput, index));
     outputs_.push_back(Array::zeros(DataType::kFloat32, shape_of(output_attrs_.back())));
   }
-  memories_.resize(input_attrs_.size() + output_attrs_.size());
+  memories_.resize(input_attrs().size() + output_attrs_.size());
+  return file.info.is_dynamic && has_general_flow_ ? list_shape_sets() : Status::ok();
+}
+
+template <typename Answer>
+Status Session::query(rknn_query_cmd command, Answer& answer) const {
+  return checked(rknn_query(context_, command, &answer, sizeof(answer)));
+}
+
+Status Session::list_shape_sets() {
+  const ShapeSet first = shape_sets_.front();
+  for (const rknn_tensor_attr& input : first) {
+    rknn_input_range range{};
+    range.index = input.index;
+    RETURN_IF_ERROR(query(RKNN_QUERY_INPUT_DYNAMIC_RANGE, range));
+    shape_sets_.resize(std::max<size_t>(range.shape_number, 1), first);
+    for (size_t number = 0; number < range.shape_number; ++number) {
+      std::copy_n(range.dyn_range[number], range.n_dims, shape_sets_[number][input.index].dims);
+    }
+  }
+  return select_shape_set(0);
+}
+
+Status Session::select_shape_set(size_t number) {
+  ShapeSet& inputs = shape_sets_[number];
+  RETURN_IF_ERROR(checked(
+      rknn_set_input_shapes(context_, static_cast<uint32_t>(inputs.size()), inputs.data())));
+  selected_ = number;
+  for (rknn_tensor_attr& attr : inputs) {
+    RETURN_IF_ERROR(query(RKNN_QUERY_CURRENT_INPUT_ATTR, attr));
+  }
+  for (rknn_tensor_attr& attr : output_attrs_) {
+    RETURN_IF_ERROR(query(RKNN_QUERY_CURRENT_OUTPUT_ATTR, attr));
+    outputs_[attr.index] = Array::zeros(DataType::kFloat32, shape_of(attr));
+  }
+  return Status::ok();
+}
+
+Status Session::select_shapes(std::optional<int> number, const std::vector<std::string>& paths) {
+  size_t wanted = number.value_or(0);
+  if (wanted >= shape_sets_.size()) {
+    return Status::invalid_argument("the model has no shape set {}; its last is {}", wanted,
+                                    shape_sets_.size() - 1);
+  }
+  if (!number && shape_sets_.size() > 1 && !paths.empty()) {
+    ASSIGN_OR_RETURN(wanted, choose_shape_set(shape_sets_, paths));
+  }
+  return wanted == selected_ ? Status::ok() : select_shape_set(wanted);
+}
+
+Status Session::add_plugins(const std::vector<std::string>& paths) const {
+  for (const std::string& path : paths) {
+    ASSIGN_OR_RETURN(rknn_custom_op * op, load_plugin(path));
+    RETURN_IF_ERROR(checked(rknn_register_custom_ops(context_, op, 1)));
+  }
   return Status::ok();
 }
 
@@ -83,7 +139,7 @@ Result<uint8_t*> Session::bind(size_t slot, rknn_tensor_attr attr, int64_t size)
 }
 
 Status Session::infer_in_zero_copy_flow(const std::vector<Input>& inputs) {
-  for (rknn_tensor_attr attr : input_attrs_) {
+  for (rknn_tensor_attr attr : input_attrs()) {
     const auto& [array, format] = inputs[attr.index];
     const bool has_rows = attr.fmt == RKNN_TENSOR_NHWC && format == RKNN_TENSOR_NHWC;
     const int64_t rows = has_rows ? int64_t{attr.dims[0]} * attr.dims[1] : 1;
@@ -136,7 +192,7 @@ Status Session::infer_in_general_flow(const std::vector<Input>& inputs) {
 
 Result<std::string> Session::layer_report() const {
   rknn_perf_detail detail{};
-  RETURN_IF_ERROR(checked(rknn_query(context_, RKNN_QUERY_PERF_DETAIL, &detail, sizeof(detail))));
+  RETURN_IF_ERROR(query(RKNN_QUERY_PERF_DETAIL, detail));
   return std::string(detail.perf_data, detail.data_len);
 }
 

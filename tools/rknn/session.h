@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,10 +28,13 @@ class Session {
   bool has_general_flow() const { return has_general_flow_; }
   double init_milliseconds() const { return init_milliseconds_; }
 
-  // As the general flow describes them, on every SoC.
-  const std::vector<rknn_tensor_attr>& input_attrs() const { return input_attrs_; }
+  // As the general flow describes them, on every SoC, for the selected shapes.
+  const ShapeSet& input_attrs() const { return shape_sets_[selected_]; }
   const std::vector<rknn_tensor_attr>& output_attrs() const { return output_attrs_; }
 
+  // The set with that number, or else the one that suits these input files, if there are any.
+  Status select_shapes(std::optional<int> number, const std::vector<std::string>& paths);
+  Status add_plugins(const std::vector<std::string>& paths) const;
   Status set_core_mask(int mask) const;
 
   // One whole inference, from the caller's inputs to float32 outputs.
@@ -43,6 +47,10 @@ class Session {
  private:
   Session() = default;
   Status describe(const std::string& path);
+  Status list_shape_sets();
+  Status select_shape_set(size_t number);
+  template <typename Answer>
+  Status query(rknn_query_cmd command, Answer& answer) const;
   Status infer_in_general_flow(const std::vector<Input>& inputs);
   Status infer_in_zero_copy_flow(const std::vector<Input>& inputs);
   // Binds the memory in `slot`, which it allocates the first time.
@@ -52,7 +60,8 @@ class Session {
   bool has_general_flow_ = true;
   double init_milliseconds_ = 0;
   std::vector<rknn_tensor_mem*> memories_;  // Of the inputs, then of the outputs.
-  std::vector<rknn_tensor_attr> input_attrs_;
+  std::vector<ShapeSet> shape_sets_;
+  size_t selected_ = 0;
   std::vector<rknn_tensor_attr> output_attrs_;
   std::vector<Array> outputs_;
 };

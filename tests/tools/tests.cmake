@@ -1,0 +1,3 @@
+# More tests of the command. This runs in the scope of tests/CMakeLists.txt.
+set(support ENVIRONMENT PYTHONPATH=${here}/support)
+outcrop_test(command_input_files COMMAND ${python} ${here}/tools/test_input_files.py ${support})

@@ -20,7 +20,7 @@ except ImportError:  # Before setuptools 70.1.
 
 ROOT = Path(__file__).resolve().parent
 WORK = Path("build/wheel")
-TARGETS = ["rknnrt"]
+TARGETS = ["rknnrt", "rknn_text"]
 
 ELF_MACHINE_FIELD = slice(18, 20)
 ELF_MACHINES = {40: "armv7l", 62: "x86_64", 183: "aarch64"}

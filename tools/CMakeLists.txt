@@ -14,9 +14,10 @@ add_library(rknn_export STATIC
   rknn/export/exporter.cpp rknn/export/layers.cpp rknn/export/model.cpp rknn/export/operators.cpp)
 target_link_libraries(rknn_export PUBLIC rknn_tool)
 
-add_executable(rknn rknn/bench.cpp rknn/compare.cpp rknn/convert.cpp rknn/devices.cpp rknn/info.cpp
-  rknn/labels.cpp rknn/machine.cpp rknn/main.cpp rknn/run.cpp rknn/samples.cpp rknn/selftest.cpp)
-target_link_libraries(rknn PRIVATE rknn_export rknn_layers headers::cli11)
+add_executable(rknn rknn/bench.cpp rknn/chat.cpp rknn/compare.cpp rknn/convert.cpp
+  rknn/devices.cpp rknn/info.cpp rknn/labels.cpp rknn/machine.cpp rknn/main.cpp rknn/run.cpp
+  rknn/samples.cpp rknn/selftest.cpp)
+target_link_libraries(rknn PRIVATE rknn_export rknn_layers rknn_text headers::cli11)
 target_precompile_headers(rknn PRIVATE <nlohmann/json.hpp> <fmt/core.h>)
 
 # None of this is hot, and CLI11 and JSON are slow to optimise.

@@ -1,1 +1,5 @@
 """Outcrop, an open runtime for .rknn models."""
+
+from outcrop._library import Error
+
+__all__ = ["Error"]

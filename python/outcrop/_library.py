@@ -5,13 +5,17 @@ from __future__ import annotations
 import ctypes
 import functools
 import os
+import weakref
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Any, Callable, Mapping, Sequence, TypeVar
 
 from numpy.typing import NDArray
 
 FAIL = -1
 PARAM_INVALID = -5
+CTX_INVALID = -7
+
+Self = TypeVar("Self", bound="Resource")
 
 
 class Error(RuntimeError):
@@ -51,6 +55,48 @@ def declare(name: str, functions: Mapping[str, Sequence[Any]]) -> ctypes.CDLL:
         function = getattr(library, symbol)
         function.restype, function.argtypes = result, arguments
     return library
+
+
+class Sized(ctypes.Structure):
+    """A struct that starts with its own size. Its other fields follow in a subclass."""
+
+    def __init__(self, **fields: Any) -> None:
+        super().__init__(ctypes.sizeof(self), **fields)
+
+
+class Resource:
+    """Owns a handle until close(), the end of a `with` block, or the end of its last reference."""
+
+    def __init__(self, handle: Any, destroy: Callable[[Any], object]) -> None:
+        self._live_handle = handle
+        self._finalizer = weakref.finalize(self, destroy, handle)
+
+    @property
+    def _handle(self) -> Any:
+        if not self._finalizer.alive:
+            raise Error(f"this {type(self).__name__} is closed", CTX_INVALID)
+        return self._live_handle
+
+    def close(self) -> None:
+        self._finalizer()
+
+    def __enter__(self: Self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def c_text(text: str | os.PathLike[str] | None) -> bytes | None:
+    """Also for a path, which need not be UTF-8."""
+    encoded = None if text is None else os.fspath(text).encode(errors="surrogateescape")
+    if encoded is not None and b"\0" in encoded:
+        raise Error("a text holds a NUL, which would end it early; take that out")
+    return encoded
+
+
+def python_text(text: bytes | None) -> str:
+    return (text or b"").decode(errors="replace")
 
 
 def address_of(array: NDArray[Any]) -> int:

@@ -1,20 +1,17 @@
 """RKNNLite, called as scripts for the vendor's package call it."""
 
-import ctypes
 import logging
 import os
 import shutil
-import subprocess
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import numpy as np
 import tiny_onnx
-from helpers import ANKLE_BOOT, DEMO, ROOT, Case, demo_picture, noise
+from helpers import ANKLE_BOOT, DEMO, Case, demo_picture, noise
 from numpy.testing import assert_array_equal
 
-from outcrop import _rknn_api
 from rknnlite.api import RKNNLite
 
 
@@ -196,20 +193,6 @@ class Facts(Case):
         runner.rknn_log.logger.setLevel(logging.ERROR)
         with self.logs():
             runner.init_runtime()
-
-    def test_the_structs_are_those_of_the_header(self):
-        checks = ["#include <stddef.h>", "#include <rknn_api.h>"]
-        for name, struct in vars(_rknn_api).items():
-            if hasattr(struct, "_fields_"):
-                c_name = "rknn" + "".join(f"_{x.lower()}" if x.isupper() else x for x in name)
-                checks.append(f"static_assert(sizeof({c_name}) == {ctypes.sizeof(struct)});")
-                for field, _ in struct._fields_:
-                    offset = getattr(struct, field).offset
-                    checks.append(f"static_assert(offsetof({c_name}, {field}) == {offset});")
-        checks += [f"static_assert(RKNN_QUERY_{q.name} == {q.value});" for q in _rknn_api.Query]
-        self.assertGreater(len(checks), 80)
-        compiler = ["g++", "-fsyntax-only", "-I", ROOT / "include", "-x", "c++", "-"]
-        subprocess.run(compiler, input="\n".join(checks), text=True, check=True)
 
 
 if __name__ == "__main__":

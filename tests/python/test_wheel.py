@@ -12,11 +12,13 @@ from helpers import BUILD, DEMO, ROOT, Case
 
 PRINT_LIBRARY = """
     import sys
+    from outcrop import _rknn_text
     from rknnlite.api import RKNNLite
     runner = RKNNLite()
     assert runner.load_rknn(sys.argv[1]) == 0 and runner.init_runtime() == 0
+    _rknn_text.library()
     with open("/proc/self/maps") as maps:
-        print(*{line.split()[-1] for line in maps if "librknnrt" in line}, end="")
+        print(*sorted({line.split()[-1] for line in maps if "librknn" in line}))
 """
 
 
@@ -49,7 +51,8 @@ class Wheel(Case):
             used = self.in_new_process(
                 PRINT_LIBRARY, DEMO, PYTHONPATH=str(site), LD_LIBRARY_PATH=listed
             )
-            self.assertEqual(used, str((folder / "librknnrt.so").resolve()))
+            expected = [(folder / name).resolve() for name in ("librknn_text.so", "librknnrt.so")]
+            self.assertEqual(used.split(), list(map(str, expected)))
 
 
 if __name__ == "__main__":

@@ -3,9 +3,11 @@
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set(packages ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/python:${here}/support
     LD_LIBRARY_PATH=${PROJECT_BINARY_DIR})
-  foreach(name rknnlite rknn process wheel)
+  foreach(name bindings rknnlite rknn process wheel)
     outcrop_test(python_${name} COMMAND ${python} ${here}/python/test_${name}.py ${packages})
   endforeach()
+  outcrop_test(python_text COMMAND ${python} ${here}/python/test_text.py Generated ${packages})
+  outcrop_test(python_stories REAL COMMAND ${python} ${here}/python/test_text.py Stories ${packages})
   outcrop_test(python_real_models REAL COMMAND
     ${python} ${here}/python/test_real_models.py ${packages})
   outcrop_test(python_corpus REAL COMMAND

@@ -41,7 +41,9 @@ class Pictures(Case):
 
     def seen(self, data, *options, channels=3):
         """The pixels that the network gets."""
-        return self.output(*self.arguments(data, channels), *options)[0].transpose(1, 2, 0).squeeze()
+        return (
+            self.output(*self.arguments(data, channels), *options)[0].transpose(1, 2, 0).squeeze()
+        )
 
     def test_every_kind_of_jpeg(self):
         for mode, options in (
@@ -129,7 +131,10 @@ class Arrays(Case):
     def test_any_type_in_any_byte_order_and_memory_order(self):
         codes = ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]
         for code in codes:
-            for dtype, order, axes in ((f"<{code}", "F", (0, 1, 2, 3)), (f">{code}", "C", (0, 2, 3, 1))):
+            for dtype, order, axes in (
+                (f"<{code}", "F", (0, 1, 2, 3)),
+                (f">{code}", "C", (0, 2, 3, 1)),
+            ):
                 with self.subTest(dtype=dtype, order=order):
                     path = self.saved(self.nchw.transpose(axes).astype(dtype, order))
                     assert_array_equal(self.output(self.echo, path), self.nchw)
@@ -166,7 +171,9 @@ class Labels(Case):
             report = self.report(*self.arguments((start + between.join(self.names) + end).encode()))
             top = report["runs"][0]["outputs"][0]["top"]
             self.assertEqual(top[0]["label"], "T恤")
-            self.assertEqual([row["label"] for row in top], [self.names[row["index"]] for row in top])
+            self.assertEqual(
+                [row["label"] for row in top], [self.names[row["index"]] for row in top]
+            )
 
     def test_other_encodings_are_named(self):
         for encoding in ("utf-16", "gbk"):

@@ -1,3 +1,5 @@
 # More tests of the command. This runs in the scope of tests/CMakeLists.txt.
 set(support ENVIRONMENT PYTHONPATH=${here}/support)
 outcrop_test(command_input_files COMMAND ${python} ${here}/tools/test_input_files.py ${support})
+outcrop_test(chat COMMAND ${python} ${here}/tools/test_chat.py Conversations ${support})
+outcrop_test(chat_stories REAL COMMAND ${python} ${here}/tools/test_chat.py Stories ${support})

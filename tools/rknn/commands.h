@@ -1,6 +1,7 @@
 // The subcommands, one file each.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -79,5 +80,24 @@ struct ConvertOptions {
 };
 
 Status convert(const ConvertOptions& options);
+
+// The numbers are those of rknn_text_generation_options, where 0 is the default.
+struct ChatOptions {
+  std::string model;
+  std::optional<std::string> prompt;
+  std::string system;
+  std::string chat_format;
+  bool is_plain = false;
+  int max_tokens = 0;
+  float temperature = 0;
+  int top_k = 0;
+  float top_p = 0;
+  float repeat_penalty = 0;
+  uint64_t seed = 0;
+  std::vector<std::string> stops;
+  bool prints_json = false;
+};
+
+Status chat(const ChatOptions& options);
 
 }  // namespace outcrop::tool

@@ -78,7 +78,7 @@ class CommandLine {
   }
 
  private:
-  CLI::App app_{"Describe, run and time .rknn models", "rknn"};
+  CLI::App app_{"Describe, run and time .rknn models, and talk to language models", "rknn"};
   Status status_ = Status::ok();
 };
 
@@ -168,6 +168,36 @@ void add_selftest(CommandLine& line) {
   parser.add_option("INPUT", options.inputs, kNoiseHelp);
 }
 
+void add_chat(CommandLine& line) {
+  auto [parser, options] =
+      line.add("chat", "Talk to a language model, or let it continue a text", chat,
+               {"model.gguf --temperature 0.7",
+                R"(model.gguf --prompt "Once upon a time" --max-tokens 64)"});
+  parser.add_option("MODEL", options.model, "The .gguf file, or its first shard")->required();
+  parser.add_option_function<std::string>(
+      "--prompt", [&prompt = options.prompt](const std::string& text) { prompt = text; },
+      "Answer this and exit. Default: answer each line of standard input");
+  parser.add_option("--system", options.system, "The system message");
+  CLI::Option* format = parser.add_option("--chat-format", options.chat_format,
+                                          "Such as chatml. Default: the file's");
+  parser
+      .add_flag("--plain", options.is_plain, "Continue the text, although there is a chat format")
+      ->excludes(format);
+  parser.add_option("--max-tokens", options.max_tokens, "For each reply. Default: no limit")
+      ->check(at_least(1));
+  parser.add_option("--temperature", options.temperature, "Default: 0, the likeliest token")
+      ->check(CLI::NonNegativeNumber);
+  parser.add_option("--top-k", options.top_k, "Draw among so many tokens")->check(at_least(1));
+  parser.add_option("--top-p", options.top_p, "Draw among tokens with this much probability")
+      ->check(CLI::Range(0.0, 1.0));
+  parser.add_option("--repeat-penalty", options.repeat_penalty, "Above 1, repeat less")
+      ->check(CLI::PositiveNumber);
+  parser.add_option("--seed", options.seed, "Draw the same text each time")
+      ->check(CLI::PositiveNumber);
+  parser.add_option("--stop", options.stops, "End a reply before this text; repeatable")
+      ->allow_extra_args(false);
+}
+
 int run_command(int argc, char** argv) {
   CommandLine line;
   add_info(line);
@@ -177,6 +207,7 @@ int run_command(int argc, char** argv) {
   add_convert(line);
   line.add("devices", "Show the NPU and the heaps, and what is wrong", devices, {"--json"});
   add_selftest(line);
+  add_chat(line);
   return line.execute(argc, argv);
 }
 

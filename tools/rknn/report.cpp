@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdio>
 
 #include "base/text.h"
 
@@ -51,6 +52,11 @@ void print_columns(const Lines& lines) {
   }
 }
 
+// ASCII only, so that a name from a model cannot steer the terminal that shows this.
+std::string json_text(const Json& document, int indent) {
+  return document.dump(indent, ' ', true, Json::error_handler_t::replace);
+}
+
 bool is_table(const Json& value) {
   return value.is_array() && (value.empty() || value.front().is_object());
 }
@@ -61,9 +67,11 @@ void print_problem(const std::string& message) {
   fmt::print(stderr, "rknn: {}\n", printable(message));
 }
 
-void print_json(const Json& document) {
-  // ASCII only, so that a name from a model cannot steer the terminal that shows this.
-  fmt::print("{}\n", document.dump(2, ' ', true, Json::error_handler_t::replace));
+void print_json(const Json& document) { fmt::print("{}\n", json_text(document, 2)); }
+
+void print_json_line(const Json& document) {
+  fmt::print("{}\n", json_text(document, -1));
+  std::fflush(stdout);
 }
 
 void print_table(const Json& rows) {

@@ -14,6 +14,8 @@ using Json = nlohmann::ordered_json;
 void print_problem(const std::string& message);
 
 void print_json(const Json& document);
+// For a stream of documents.
+void print_json_line(const Json& document);
 
 // A list of objects as aligned columns, under the keys of the first.
 void print_table(const Json& rows);

@@ -6,16 +6,11 @@
 #include "core/tensor_attr.h"
 #include "kernels/channel_transform.h"
 #include "model/model_file.h"
+#include "rknn/checked.h"
 #include "rknn/plugin.h"
 #include "rknn/statistics.h"
 
 namespace outcrop::tool {
-namespace {
-
-// The runtime has said why already.
-Status checked(int code) { return code == RKNN_SUCC ? Status::ok() : Status::error(code, ""); }
-
-}  // namespace
 
 Result<std::unique_ptr<Session>> Session::open(const std::string& path, uint32_t flags) {
   std::unique_ptr<Session> session(new Session);

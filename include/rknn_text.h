@@ -87,7 +87,7 @@ int rknn_text_encode(rknn_text_model model, const char* text, size_t size, uint3
 
 typedef struct rknn_text_message {
   const char* role;    /* "system", "user" or "assistant". */
-  const char* content; /* Never read as control tokens, so it cannot forge a turn. */
+  const char* content; /* Never read as control tokens. */
 } rknn_text_message;
 
 /* Encodes a whole conversation in the model's chat format, and opens the assistant's next turn.
@@ -204,7 +204,8 @@ typedef struct rknn_text_statistics {
 
 /* Each of these three checks its arguments and computes nothing yet. The prompt is the whole text:
  * the decoder keeps as much of its own as the prompt begins with, and forgets the rest. So for a
- * chat's next turn pass all messages again; only the new ones cost time. */
+ * chat's next turn pass all messages again; only the new ones cost time. A decoder serves one
+ * generation at a time: one whose text it has lost gives RKNN_ERR_PARAM_INVALID. */
 
 /* Continues a text, in which control tokens may be written out. */
 int rknn_text_generate(rknn_text_decoder decoder, const char* prompt,

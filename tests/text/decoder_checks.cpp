@@ -2,7 +2,6 @@
 #include <catch2/catch.hpp>
 
 #include <future>
-#include <numeric>
 
 #include "text/small_model.h"
 
@@ -11,12 +10,15 @@ namespace {
 
 Tokens counting(size_t count, rknn_text_token first = 0) {
   Tokens tokens(count);
-  std::iota(tokens.begin(), tokens.end(), first);
+  for (size_t index = 0; index < count; ++index) {
+    tokens[index] = static_cast<rknn_text_token>((first + index) % SmallModel::kVocabulary);
+  }
   return tokens;
 }
 
 TEST_CASE_METHOD(SmallModel, "a text has the same logits in one piece and token by token") {
-  const Tokens text = counting(GENERATE(1, 2, 63, 64, 65, 150));
+  // The longest is worth threads for attention.
+  const Tokens text = counting(GENERATE(1, 2, 63, 64, 65, 150, 1200));
   std::vector<float> logits;
   for (const rknn_text_token token : text) {
     logits = run(decoder, {token});

@@ -6,7 +6,7 @@
 namespace outcrop::text {
 
 // Calls `task` for each number below `count`, on as many new threads as RKNN_THREADS allows. For
-// work of milliseconds and more. A task's exception reaches the caller.
+// work that is worth starting them. A task's exception reaches the caller.
 void run_in_parallel(size_t count, const std::function<void(size_t)>& task);
 
 }  // namespace outcrop::text

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstring>
+#include <type_traits>
 
 #include "text/kernels/kernels.h"
 
@@ -104,7 +105,7 @@ class GenericKernels {
   template <typename Register, size_t kCount>
   static size_t add_strips(const float* weights, const float* rows, size_t count, size_t width,
                            size_t column, float* sums) {
-    constexpr size_t kStep = sizeof(Register) / sizeof(*rows);
+    constexpr size_t kStep = std::is_same_v<Register, float> ? 1 : kLanes;
     for (; column + kCount * kStep <= width; column += kCount * kStep) {
       Register strip[kCount] = {};
       for (size_t row = 0; row < count; ++row) {

@@ -102,8 +102,8 @@ void Decoder::add_attention(const LlamaLayer& layer, Attention& attention,
     float* keys = queries + config_.query_width();
     prepare_heads(queries, config_.heads, layer.query_norm, rotations[row]);
     prepare_heads(keys, config_.kv_heads, layer.key_norm, rotations[row]);
-    attention.attend(text_.size() + row, queries, scores_, &factor_[row * config_.query_width()]);
   }
+  attention.attend(text_.size(), rows, product_.data(), factor_.data());
   multiplier_.add_product(layer.attention_output, factor_.data(), rows, states_.data());
 }
 

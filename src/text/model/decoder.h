@@ -54,7 +54,6 @@ class Decoder {
   std::vector<float> states_;
   std::vector<float> factor_;   // The next product's input.
   std::vector<float> product_;  // The last product's output.
-  std::vector<float> scores_;   // Attention's working memory.
 };
 
 }  // namespace outcrop::text

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "text/base/parallel.h"
 #include "text/kernels/kernels.h"
 
 namespace outcrop::text {
@@ -34,14 +35,31 @@ void Rotation::apply(float* head) const {
   }
 }
 
-void Attention::attend(size_t position, const float* query_key_value, std::vector<float>& scores,
-                       float* output) {
-  const size_t group_width = config_.query_width() / config_.kv_heads;
-  for (size_t head = 0; head < config_.kv_heads; ++head) {
-    const float* key = query_key_value + config_.query_width() + head * config_.head_size;
-    store(pages_[head], position, key, key + config_.kv_width());
-    attend_group(pages_[head], position + 1, query_key_value + head * group_width, scores,
-                 output + head * group_width);
+void Attention::attend(size_t position, size_t rows, const float* query_key_value, float* output) {
+  const size_t query_width = config_.query_width();
+  const size_t stride = query_width + 2 * config_.kv_width();
+  for (size_t row = 0; row < rows; ++row) {
+    for (size_t head = 0; head < config_.kv_heads; ++head) {
+      const float* key = query_key_value + row * stride + query_width + head * config_.head_size;
+      store(pages_[head], position + row, key, key + config_.kv_width());
+    }
+  }
+  const auto attend_one = [&](size_t task) {
+    const size_t head = task / rows;
+    const size_t row = task % rows;
+    const size_t first = head * (query_width / config_.kv_heads);
+    attend_group(pages_[head], position + row + 1, query_key_value + row * stride + first,
+                 output + row * query_width + first);
+  };
+  // Less takes about as long as starting threads does.
+  constexpr uint64_t kLeastWorkForThreads = uint64_t{1} << 22;
+  const size_t tasks = config_.kv_heads * rows;
+  if (uint64_t{rows} * (position + rows) * query_width >= kLeastWorkForThreads) {
+    run_in_parallel(tasks, attend_one);
+    return;
+  }
+  for (size_t task = 0; task < tasks; ++task) {
+    attend_one(task);
   }
 }
 
@@ -68,12 +86,12 @@ void Attention::store(std::vector<Page>& pages, size_t position, const float* ke
 
 // All heads of the group take a page while it is in the first-level cache.
 void Attention::attend_group(const std::vector<Page>& pages, size_t tokens, const float* queries,
-                             std::vector<float>& scores, float* output) const {
+                             float* output) const {
   const Kernels& loops = kernels();
   const size_t size = config_.head_size;
   const size_t heads = config_.heads / config_.kv_heads;
   const size_t slots = (tokens + kPageTokens - 1) / kPageTokens * kPageTokens;
-  scores.assign(heads * slots, 0);
+  std::vector<float> scores(heads * slots);
   for (size_t first = 0; first < tokens; first += kPageTokens) {
     for (size_t head = 0; head < heads; ++head) {
       loops.add_weighted_rows(queries + head * size, pages[first / kPageTokens].keys.data(), size,

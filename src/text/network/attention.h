@@ -24,10 +24,10 @@ class Attention {
  public:
   explicit Attention(const LlamaConfig& config) : config_(config), pages_(config.kv_heads) {}
 
-  // Takes a token's queries, keys and values, one after another. The keys and values replace any
-  // that the position had. `output` gets as many values as the queries have.
-  void attend(size_t position, const float* query_key_value, std::vector<float>& scores,
-              float* output);
+  // Takes a row for each token from `position` on: its queries, keys and values, one after another.
+  // The keys and values replace any that those positions had. `output` gets rows as long as the
+  // queries.
+  void attend(size_t position, size_t rows, const float* query_key_value, float* output);
 
   void clear();
 
@@ -42,7 +42,7 @@ class Attention {
 
   void store(std::vector<Page>& pages, size_t position, const float* key, const float* value) const;
   void attend_group(const std::vector<Page>& pages, size_t tokens, const float* queries,
-                    std::vector<float>& scores, float* output) const;
+                    float* output) const;
 
   LlamaConfig config_;
   std::vector<std::vector<Page>> pages_;  // By the head of keys and values.

@@ -4,6 +4,8 @@ JOBS ?= $(shell nproc)
 RKNN_TEST_DATA ?= ../shared
 ONNXRUNTIME ?= build/onnxruntime
 MATMUL_PEERS ?= build/peers
+LLAMACPP ?= build/llamacpp
+LLM_MODELS ?= build/llm-models
 PYTHON ?= /usr/bin/python3
 PREFIX ?= /usr/local
 ZIG = build/zig
@@ -19,9 +21,10 @@ tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $
 CXX_FILES = $(call tracked,'*.h' '*.hpp' '*.c' '*.cpp')
 RELEASES = $(or $(ARCH),x86_64 aarch64 armhf)
 
-.PHONY: all demo install wheel cross aarch64 armhf release package test test-sanitize test-threads \
-	test-kernel test-avx512 test-onnxruntime test-cross test-release test-musl test-install \
-	bench bench-contexts bench-extension bench-llm bench-matmul bench-networks bench-npu \
+.PHONY: all demo install wheel cross aarch64 armhf cross-kernels release small package \
+	sanitize threads test test-sanitize test-threads test-kernel test-avx512 test-onnxruntime \
+	test-llamacpp test-cross test-release test-musl test-install bench bench-contexts \
+	bench-extension bench-gpu bench-llm bench-matmul bench-networks bench-npu \
 	lint format demo-model clean
 
 all:
@@ -54,6 +57,11 @@ cross: $(or $(ARCH),aarch64 armhf)
 aarch64 armhf:
 	@$(call build,$@,build/$@,,all)
 
+# The code in which GCC for ARM differs from both GCC for x86-64 and Zig.
+cross-kernels:
+	@$(call build,aarch64,build/aarch64,,outcrop_kernels)
+	@$(call build,armhf,build/armhf,,outcrop_kernels)
+
 $(ZIG):
 	micromamba create -y -q -p $(abspath $@) -c conda-forge 'zig=0.15.*'
 
@@ -61,6 +69,9 @@ release: $(addprefix release-,$(RELEASES))
 
 release-%: | $(ZIG)
 	@$(call build,$@,build/release/$*,,all)
+
+small: | $(ZIG)
+	@$(call build,release-armhf,build/release/armhf,,rknnmrt)
 
 package: $(addprefix package-,$(RELEASES))
 
@@ -73,14 +84,18 @@ package-%: | $(ZIG)
 test:
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,all)
 	@tests/with_test_data.sh true || true
-	$(call run_tests,build) -LE onnxruntime
+	$(call run_tests,build) -LE 'llamacpp|onnxruntime'
 
-test-sanitize:
+sanitize:
 	@$(call build,sanitize,build/sanitize,,all)
+
+test-sanitize: sanitize
 	$(call run_tests,build/sanitize)
 
-test-threads:
+threads:
 	@$(call build,threads,build/threads,,thread_stress)
+
+test-threads: threads
 	$(call run_tests,build/threads) -L threads --no-tests=error
 
 test-kernel:
@@ -115,10 +130,17 @@ test-onnxruntime: | $(ONNXRUNTIME)
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON -DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)),rknn run_onnxruntime onnxruntime_peer)
 	$(call run_tests,build) -L onnxruntime
 
+$(LLAMACPP):
+	micromamba create -y -q -p $(abspath $@) -c conda-forge 'llama.cpp=9222=cpu*'
+
+test-llamacpp: | $(LLAMACPP)
+	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON -DOUTCROP_LLAMACPP=$(abspath $(LLAMACPP)),rknn_text llamacpp_peer)
+	$(call run_tests,build) -L llamacpp
+
 $(MATMUL_PEERS):
 	micromamba create -y -q -p $(abspath $@) -c conda-forge onednn openblas 'ollama=*=cpu*'
 
-bench: bench-networks bench-matmul
+bench: bench-networks bench-matmul bench-llm
 
 bench-matmul: | $(MATMUL_PEERS)
 	@$(call build,default,build,-DOUTCROP_MATMUL_PEERS=$(abspath $(MATMUL_PEERS)),versus_matmul)
@@ -145,18 +167,23 @@ bench-extension:
 	@$(call build,default,build,,bench_extension)
 	@build/bench_extension build
 
+bench-gpu:
+	@$(call build,default,build,,versus_emulator)
+	@cd "$(RKNN_TEST_DATA)/corpus" && "$(CURDIR)/build/versus_emulator" \
+		ppocrv2_det_rk3566 retinaface_320_rk3566 yolox_armour_int8_rk3588 onnx_ultraface
+
 bench-llm:
 	@$(call build,default,build,,llm)
-	@$(PYTHON) -B tools/gguf/bench_llm.py build/examples/llm build
+	@$(PYTHON) -B tools/gguf/bench_llm.py build/examples/llm $(LLM_MODELS)
 
-lint: | $(ONNXRUNTIME) $(MATMUL_PEERS)
+lint: | $(LLAMACPP) $(MATMUL_PEERS) $(ONNXRUNTIME)
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON -DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)) \
-		-DOUTCROP_MATMUL_PEERS=$(abspath $(MATMUL_PEERS)),outcrop_internal)
+		-DOUTCROP_MATMUL_PEERS=$(abspath $(MATMUL_PEERS)) -DOUTCROP_LLAMACPP=$(abspath $(LLAMACPP)),outcrop_schema)
 	@clang-format --dry-run --Werror $(CXX_FILES)
 	ruff check -q && ruff format -q --check
 	$(PYTHON) -m mypy
 	shellcheck setup $(call tracked,.ci/run '*.sh')
-	$(PYTHON) tools/run_clang_tidy.py build --jobs $(JOBS)
+	$(PYTHON) -B tools/run_clang_tidy.py build --jobs $(JOBS)
 
 format:
 	@clang-format -i $(CXX_FILES)

@@ -55,6 +55,9 @@ function(outcrop_install component libdir includedir)
   install(FILES ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/NOTICE
     DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/outcrop ${part})
 
+  if(TARGET rknnmrt)
+    install(FILES ${PROJECT_BINARY_DIR}/librknnmrt.a DESTINATION ${libdir} ${part})
+  endif()
   if(TARGET rknn)
     install(TARGETS rknn virtual_npu RUNTIME ${part} LIBRARY DESTINATION ${libdir} ${part})
     install(DIRECTORY ${PROJECT_SOURCE_DIR}/demo DESTINATION ${CMAKE_INSTALL_DATADIR}/outcrop ${part})

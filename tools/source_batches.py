@@ -74,13 +74,14 @@ class Source:
         text = path.read_text()
         private = [*UNNAMED_NAMESPACE.findall(text), *FILE_LOCAL.findall(text)]
         headers = included_by(path)
+        code = COMMENT_OR_LITERAL.sub("", text)
         return Source(
             path=path,
             lines=text.count("\n"),
             private=declared_in("\n".join(private)),
-            mentioned=set(NAME_BUT_NO_MEMBER.findall(COMMENT_OR_LITERAL.sub("", text))),
+            mentioned=set(NAME_BUT_NO_MEMBER.findall(code)),
             from_headers=set().union(*map(names_of, headers)),
-            stands_alone=bool(LEAKS_ONWARDS.search(text))
+            stands_alone=bool(LEAKS_ONWARDS.search(code))
             or any(UNNAMED_NAMESPACE.search(header.read_text()) for header in headers),
         )
 

@@ -1,1 +1,0 @@
-# The tests of the llm example are in tests/text.

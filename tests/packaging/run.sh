@@ -67,9 +67,10 @@ use_from_python() {
 from_deb() {
   quietly cpack --config "$build/CPackConfig.cmake" -G DEB -B packages
   [ -n "${EMULATOR:-}" ] || quietly apt-get install --simulate ./packages/*.deb
+  # Configuring would only run ldconfig, which this root lacks.
   mkdir -p system/var/lib/dpkg/{info,updates}
   PATH=$PATH:/usr/sbin:/sbin quietly dpkg --root=system --log=dpkg.log \
-    --force-depends,architecture,not-root --install packages/*.deb
+    --force-architecture,not-root --unpack packages/*.deb
   use_installed "$work/system/usr" "$work/system/usr/lib/$("$compiler" -print-multiarch)"
 }
 

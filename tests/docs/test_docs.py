@@ -1,8 +1,11 @@
 """The manual's code compiles, and its links lead somewhere. docs/contributing.md has the rules."""
 
+import filecmp
+import os
 import re
 import subprocess
 import sys
+import tempfile
 import textwrap
 import unittest
 from pathlib import Path
@@ -119,6 +122,15 @@ class Manual(unittest.TestCase):
             or (anchor and target.suffix == ".md" and anchor not in anchors_of(target))
         ]
         self.assertEqual(broken, [])
+
+    def test_the_pictures_are_those_that_the_script_draws_now(self):
+        script = ROOT / "tools" / "draw_manual_pictures.py"
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        options = ["--build", os.environ["OUTCROP_BUILD"], "--output", folder]
+        subprocess.run([sys.executable, script, *options], check=True)
+        for name in ("demo.svg", "speed.svg"):
+            is_current = filecmp.cmp(folder / name, ROOT / "docs/pictures" / name, shallow=False)
+            self.assertTrue(is_current, f"{name} is stale: run tools/{script.name}")
 
     def test_the_readme_lists_every_page(self):
         listed = {target for target, _ in links_of(PAGES[0])}

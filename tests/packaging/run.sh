@@ -12,15 +12,21 @@ shift
 read -ra emulator <<<"${EMULATOR:-}"
 compiler=${CC:-cc}
 python=${PYTHON:-/usr/bin/python3}
-# Optimising would take three times as long, and the build folder has shown that it works.
-quickly=(-DCMAKE_BUILD_TYPE=None -DOUTCROP_UNITY_BUILD=ON)
+# Optimising would take twice as long, and the build folder has shown that it works.
+quickly=(-DCMAKE_BUILD_TYPE=None -DOUTCROP_UNITY_BUILD=ON -DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -r "$root/tests/packaging/application" "$root/demo/fashion.rknn" "$work"
 cd "$work"
 unset LD_LIBRARY_PATH PYTHONPATH
-export PIP_NO_INDEX=1 PIP_DISABLE_PIP_VERSION_CHECK=1 CMAKE_GENERATOR=Ninja
+export PIP_NO_INDEX=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+# With make, and the build folder in the same place within the sources, fetch and pip give the
+# compiler the same relative paths. So the second one finds its objects in the first one's cache.
+export CMAKE_GENERATOR='Unix Makefiles' TMPDIR=$work CCACHE_DIR=$work/cache CCACHE_BASEDIR=$work
+export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+folders_as_for_pip="SOURCE_DIR;$work/outcrop;BINARY_DIR;$work/outcrop/build/wheel/cmake"
+folders_as_for_pip+=";PATCH_COMMAND;mkdir;-p;build/wheel/cmake"
 
 quietly() {
   "$@" >"$work/log" 2>&1 || { cat "$work/log" && return 1; }
@@ -90,7 +96,8 @@ from_wheel() {
 
 from_fetch() {
   make_repository
-  with_cmake fetched -DOUTCROP_URL="file://$work/repository" "${quickly[@]}"
+  with_cmake fetched -DOUTCROP_URL="file://$work/repository" -DFOLDERS="$folders_as_for_pip" \
+    "${quickly[@]}"
 }
 
 from_pip() {

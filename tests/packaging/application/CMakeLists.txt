@@ -4,7 +4,7 @@ project(Application LANGUAGES C)
 
 if(OUTCROP_URL)
   include(FetchContent)
-  FetchContent_Declare(Outcrop GIT_REPOSITORY ${OUTCROP_URL} GIT_TAG main)
+  FetchContent_Declare(Outcrop GIT_REPOSITORY ${OUTCROP_URL} GIT_TAG main ${FOLDERS})
   FetchContent_MakeAvailable(Outcrop)
 else()
   find_package(Outcrop 0.1 REQUIRED)

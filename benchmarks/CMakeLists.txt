@@ -15,6 +15,8 @@ if(OUTCROP_ONNXRUNTIME)
   target_link_libraries(versus_onnxruntime PRIVATE rknn_tool onnxruntime)
 endif()
 
+add_subdirectory(gpu)
+
 add_executable(host_cost EXCLUDE_FROM_ALL host_cost.cpp)
 target_link_libraries(host_cost PRIVATE rknn_tool)
 add_dependencies(host_cost virtual_npu)

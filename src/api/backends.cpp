@@ -2,10 +2,12 @@
 
 #include <utility>
 
+#include "api/opencl_backend.h"
 #include "base/environment.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "emulator/convolution/packer.h"
 #include "emulator/emulator.h"
 #include "npu_driver/devices/simulated.h"
 #include "npu_driver/npu.h"
@@ -17,53 +19,51 @@ using npu_driver::Device;
 using npu_driver::Npu;
 using Role = npu_driver::Plan::Role;
 
-// The emulator, less the NPU's nodes whose operator a list names.
-class ChoosyEmulator final : public Backend {
+// A backend, less the nodes that a rule refuses. It may be null if the rule refuses all.
+class ChoosyBackend final : public Backend {
  public:
-  ChoosyEmulator(Cpu cpu, std::string_view list) : emulator_(std::move(cpu)) {
-    constexpr std::string_view kSeparators = ", \t";
-    while (!list.empty()) {
-      left_out_.push_back(list.substr(0, list.find_first_of(kSeparators)));
-      list.remove_prefix(std::min(left_out_.back().size() + 1, list.size()));
-    }
-  }
+  using Rule = std::function<Status(const Node&)>;
 
-  std::string_view name() const override { return emulator_.name(); }
+  ChoosyBackend(BackendKind kind, std::shared_ptr<const Backend> backend, Rule rule)
+      : kind_(kind), backend_(std::move(backend)), rule_(std::move(rule)) {}
+
+  std::string_view name() const override { return name_of(kind_); }
 
   Status supports(const Graph& graph, const Node& node) const override {
-    for (const std::string_view op : left_out_) {
-      if (node.is_for_npu && equals_ignoring_case(op, node.source_op)) {
-        return Status::unsupported("RKNN_SIMULATE names it");
-      }
-    }
-    return emulator_.supports(graph, node);
+    RETURN_IF_ERROR(rule_(node));
+    return backend_->supports(graph, node);
   }
 
   Result<std::unique_ptr<Segment>> prepare(const Graph& graph,
                                            const GraphPart& part) const override {
-    return emulator_.prepare(graph, part);
+    return backend_->prepare(graph, part);
   }
 
  private:
-  emulator::Emulator emulator_;
-  std::vector<std::string_view> left_out_;
+  BackendKind kind_;
+  std::shared_ptr<const Backend> backend_;
+  Rule rule_;
 };
 
-AcceleratorOffer offer_for(const ModelInfo& info, Target target,
-                           const npu_driver::Survey& machine) {
-  if (info.is_emulator_only()) {
-    return {};
+Status refuse_simulated(const Node& node, std::string_view operators) {
+  for (const std::string_view op : split(operators, ", \t")) {
+    if (node.is_for_npu && equals_ignoring_case(op, node.source_op)) {
+      return Status::unsupported("RKNN_SIMULATE names it");
+    }
   }
-  const bool is_fallback = target.backend == BackendKind::kEmulator;
-  const auto open = [=, &machine](const Model& model) -> Result<std::unique_ptr<Accelerator>> {
-    ASSIGN_OR_RETURN(std::shared_ptr<Device> device,
-                     target.backend == BackendKind::kNpu
-                         ? npu_driver::open_device(machine, model.soc())
-                         : npu_driver::open_simulator(model.soc(), *model.cpu().kernels));
-    return Npu::open(model, std::move(device),
-                     is_fallback ? Role::kSingleNodes : Role::kWholeModel);
-  };
-  return {open, is_fallback};
+  return Status::ok();
+}
+
+std::string store_key_of(const Graph& graph) {
+  std::string key = "inputs";
+  for (const Port& input : graph.inputs) {
+    key += to_string(graph.tensors[input.tensor].shape);
+  }
+  return key;
+}
+
+bool fits_cpu(const StoredLayers* stored, const Cpu& cpu) {
+  return stored != nullptr && stored->target == DeviceRecipe::target_of(cpu);
 }
 
 void log_versions(const Model& model) {
@@ -93,20 +93,127 @@ std::shared_ptr<mem::Buffer> allocate_on_npu(const npu_driver::Survey& machine,
 
 }  // namespace
 
-Result<std::shared_ptr<const Model>> prepare_model(ModelFile file, Target target,
-                                                   const npu_driver::Survey& machine) {
-  ASSIGN_OR_RETURN(const Cpu cpu, Cpu::from_environment());
-  const AcceleratorOffer offer = offer_for(file.info, target, machine);
-  const ChoosyEmulator emulator(cpu,
-                                offer.is_fallback ? environment_variable("RKNN_SIMULATE") : "");
-  ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model,
-                   Model::create(std::move(file), *target.soc, cpu, {&emulator}, offer));
+Result<Settings> Settings::for_target(Target target, uint32_t flags,
+                                      const npu_driver::Survey& machine) {
+  Settings settings;
+  settings.soc = target.soc;
+  settings.machine = machine;
+  ASSIGN_OR_RETURN(settings.cpu, Cpu::from_environment());
+  settings.plan.splits_into_layers = is_logged(LogLevel::kDumps);
+  settings.simulator_fills_in = !takes_npu_commands(target.backend);
+  if (settings.simulator_fills_in) {
+    settings.simulated_operators = environment_variable("RKNN_SIMULATE");
+  } else {
+    settings.devices.push_back(target.backend);
+  }
+  const bool needs_gpu = target.backend == BackendKind::kOpenCl;
+  if (needs_gpu || (flags & RKNN_FLAG_EXECUTE_FALLBACK_PRIOR_DEVICE_GPU) != 0) {
+    Result<std::shared_ptr<const Backend>> opencl = open_opencl_backend({});
+    if (opencl.is_ok() || needs_gpu) {
+      ASSIGN_OR_RETURN(settings.opencl, std::move(opencl));
+      settings.gpu_leaves_npu_nodes = !needs_gpu && settings.simulator_fills_in;
+      settings.devices.push_back(BackendKind::kOpenCl);
+    } else {
+      log(LogLevel::kWarning, "the CPU stands in for the GPU: {}", opencl.status().message());
+    }
+  }
+  settings.devices.push_back(BackendKind::kEmulator);
+  return settings;
+}
+
+DeviceRecipe::DeviceRecipe(Settings settings, const StoredLayers* stored)
+    : settings_(std::move(settings)),
+      weights_(fits_cpu(stored, settings_.cpu) ? stored->entries : WeightStore::Entries()),
+      npu_weights_(std::make_shared<npu_driver::SharedWeights>()) {
+  if (fits_cpu(stored, settings_.cpu)) {
+    stored_count_ = stored->entries.size();
+  }
+  for (const BackendKind kind : settings_.devices) {
+    device_names_.append(device_names_.empty() ? "" : ",").append(name_of(kind));
+  }
+}
+
+std::string DeviceRecipe::target_of(const Cpu& cpu) {
+  return fmt::format("Outcrop {}, packing {}, {}", OUTCROP_VERSION, emulator::kPackingVersion,
+                     cpu.kernels->name);
+}
+
+std::unique_ptr<Backend> DeviceRecipe::make_backend(BackendKind kind, const ModelFile& file,
+                                                    const Interruption& interruption) const {
+  // Free axes could fill the store without end.
+  constexpr int kMostStoredPlans = 64;
+  if (kind == BackendKind::kOpenCl) {
+    return std::make_unique<ChoosyBackend>(kind, settings_.opencl, [this](const Node& node) {
+      const bool is_left = node.is_for_npu && settings_.gpu_leaves_npu_nodes;
+      return is_left ? Status::unsupported("")
+                     : refuse_simulated(node, settings_.simulated_operators);
+    });
+  }
+  if (kind != BackendKind::kEmulator) {
+    return std::make_unique<ChoosyBackend>(kind, nullptr, [](const Node& /*node*/) {
+      return Status::unsupported("the model holds no NPU commands");
+    });
+  }
+  const std::string key = plan_count_++ < kMostStoredPlans ? store_key_of(file.graph) : "";
+  const auto emulator = std::make_shared<emulator::Emulator>(
+      settings_.cpu, emulator::Tuning::kTuned,
+      emulator::PlanningOptions{&weights_, key, &interruption});
+  return std::make_unique<ChoosyBackend>(kind, emulator, [this](const Node& node) {
+    return refuse_simulated(node, settings_.simulated_operators);
+  });
+}
+
+AcceleratorOffer DeviceRecipe::make_offer(BackendKind kind, bool is_fallback) const {
+  const auto open = [=](const Model& model) -> Result<std::unique_ptr<Accelerator>> {
+    ASSIGN_OR_RETURN(std::shared_ptr<Device> device,
+                     kind == BackendKind::kNpu
+                         ? npu_driver::open_device(settings_.machine, model.soc())
+                         : npu_driver::open_simulator(model.soc(), *model.cpu().kernels));
+    const bool is_piecewise = is_fallback || settings_.plan.splits_into_layers;
+    return Npu::open(model, std::move(device),
+                     is_piecewise ? Role::kSingleNodes : Role::kWholeModel, npu_weights_);
+  };
+  return {open, is_fallback};
+}
+
+Result<std::shared_ptr<const Model>> DeviceRecipe::plan(ModelFile file, const OwnBackends& own,
+                                                        const Interruption& interruption) const {
+  const bool has_commands = !file.info.is_emulator_only();
+  std::vector<std::unique_ptr<Backend>> made;
+  std::vector<const Backend*> backends;
+  for (const std::shared_ptr<const Backend>& backend : own) {
+    backends.push_back(backend.get());
+  }
+  AcceleratorOffer offer;
+  if (has_commands && settings_.simulator_fills_in) {
+    offer = make_offer(BackendKind::kSimulator, true);
+  }
+  for (const BackendKind kind : settings_.devices) {
+    if (has_commands && takes_npu_commands(kind)) {
+      offer = make_offer(kind, false);
+      offer.place = backends.size();
+    } else {
+      backends.push_back(made.emplace_back(make_backend(kind, file, interruption)).get());
+    }
+  }
+  PlanOptions options = settings_.plan;
+  options.interruption = &interruption;
+  ASSIGN_OR_RETURN(
+      const std::shared_ptr<const Model> model,
+      Model::create(std::move(file), *settings_.soc, settings_.cpu, backends, offer, options));
   log_versions(*model);
   return model;
 }
 
+Result<std::shared_ptr<const Model>> prepare_model(ModelFile file, Target target,
+                                                   const npu_driver::Survey& machine) {
+  ASSIGN_OR_RETURN(Settings settings, Settings::for_target(target, 0, machine));
+  return DeviceRecipe(std::move(settings), nullptr).plan(std::move(file), {}, {});
+}
+
 Result<std::shared_ptr<mem::Buffer>> allocate_without_context(const MemoryRequest& request) {
-  if (std::shared_ptr<mem::Buffer> buffer = allocate_on_npu(Host::detect().machine, request)) {
+  if (std::shared_ptr<mem::Buffer> buffer =
+          allocate_on_npu(Host::detect_quickly().machine, request)) {
     return buffer;
   }
   return mem::Buffer::allocate(request.size, request.is_cacheable);

@@ -47,7 +47,7 @@ class ContextTable {
     return no_such_context(handle);
   }
 
-  // The context itself ends with the last call that is using it.
+  // The entry itself ends with the last call that is using it.
   Status remove(rknn_context handle) {
     // Declared first, so that the context is freed after the lock is released.
     typename decltype(contexts_)::node_type removed;

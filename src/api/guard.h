@@ -7,6 +7,7 @@
 #include <new>
 
 #include "api/contexts.h"
+#include "base/catching.h"
 #include "base/status.h"
 #include "soc/availability.h"
 
@@ -16,18 +17,21 @@ namespace outcrop {
 
 // Logs an error, and returns the code.
 int report(const char* function, const Status& status) noexcept;
-int report_exception(const char* function, int code, const char* cause) noexcept;
+// What this thread's last failed call has logged.
+const char* last_error() noexcept;
 
 // `body` returns a Status.
 template <typename Body>
 int guarded(const char* function, Body body) noexcept {
   try {
-    return report(function, body());
+    return report(function, catching(body));
   } catch (const std::bad_alloc&) {
-    return report_exception(function, RKNN_ERR_MALLOC_FAIL, "out of memory");
-  } catch (const std::exception& error) {
-    return report_exception(function, RKNN_ERR_FAIL, error.what());
+    return RKNN_ERR_MALLOC_FAIL;  // There was no memory even for the message.
   }
+}
+
+inline Status check_given(const void* argument, std::string_view name) {
+  return argument == nullptr ? Status::invalid_argument("`{}` is NULL", name) : Status::ok();
 }
 
 // Calls body(context), if the handle is live and its SoC has this function.
@@ -43,9 +47,15 @@ int with_entry(const ContextTable<Entry>& table, const char* function, rknn_cont
   });
 }
 
+// The same for a model's context, in its turn.
 template <typename Body>
-int with_context(const char* function, rknn_context handle, Body body) noexcept {
-  return with_entry(contexts(), function, handle, body);
+int with_context(const char* function, rknn_context handle, Body body,
+                 Context::Queue queue = Context::Queue::kWaitFor) noexcept {
+  return guarded(function, [&]() -> Status {
+    ASSIGN_OR_RETURN(const std::shared_ptr<Context> context, contexts().find(handle));
+    RETURN_IF_ERROR(check_function(context->soc(), function));
+    return context->take_turn(queue, [&] { return body(*context); });
+  });
 }
 
 }  // namespace outcrop

@@ -12,15 +12,6 @@
 namespace outcrop {
 namespace {
 
-// It changes what later calls mean, so ignoring it would give wrong results.
-Status check_flags(const InitRequest& request) {
-  if (request.has(RKNN_FLAG_ASYNC_MASK)) {
-    return Status::unsupported(
-        "RKNN_FLAG_ASYNC_MASK is not implemented in this release; leave it out");
-  }
-  return Status::ok();
-}
-
 FileRange range_of(const InitRequest& request) {
   if (request.extend == nullptr) {
     return {};
@@ -70,16 +61,16 @@ Result<FileBytes> read_bytes(const InitRequest& request) {
 }
 
 // The model whose weights the request asks to share, or null.
-Result<std::shared_ptr<const Model>> find_donor(const InitRequest& request) {
+Result<std::shared_ptr<const Compilation>> find_donor(const InitRequest& request) {
   if (!request.has(RKNN_FLAG_SHARE_WEIGHT_MEM)) {
-    return std::shared_ptr<const Model>();
+    return std::shared_ptr<const Compilation>();
   }
   if (request.extend == nullptr || request.extend->ctx == 0) {
     return Status::invalid_argument(
         "RKNN_FLAG_SHARE_WEIGHT_MEM needs the context that has the weights in extend->ctx");
   }
   ASSIGN_OR_RETURN(const std::shared_ptr<Context> donor, contexts().find(request.extend->ctx));
-  return donor->shared_model();
+  return donor->compilation();
 }
 
 // Then even the packed weights can be shared.
@@ -95,14 +86,19 @@ bool has_key_envelope(const InitRequest& request) {
          starts_with(Bytes(key->key_data, key->key_size).text(), "RKKE");
 }
 
+std::shared_ptr<const Compilation> share(std::shared_ptr<const Model> first,
+                                         std::shared_ptr<const Recipe> recipe) {
+  return std::make_shared<Compilation>(std::move(first), std::move(recipe));
+}
+
 }  // namespace
 
-Result<std::shared_ptr<const Model>> load_model(const InitRequest& request) {
-  RETURN_IF_ERROR(check_flags(request));
-  ASSIGN_OR_RETURN(std::shared_ptr<const Model> donor, find_donor(request));
+Result<std::shared_ptr<const Compilation>> load_model(const InitRequest& request) {
+  ASSIGN_OR_RETURN(std::shared_ptr<const Compilation> donor, find_donor(request));
   ASSIGN_OR_RETURN(FileBytes contents, read_bytes(request));
   const bool wants_sizes_only = request.has(RKNN_FLAG_COLLECT_MODEL_INFO_ONLY);
-  if (donor && !wants_sizes_only && is_same_runnable_file(*donor, contents)) {
+  if (donor && !wants_sizes_only && !donor->has_own_backends() &&
+      is_same_runnable_file(*donor->first(), contents)) {
     return donor;
   }
   if (is_encrypted_model(contents.bytes) && !has_key_envelope(request)) {
@@ -111,13 +107,16 @@ Result<std::shared_ptr<const Model>> load_model(const InitRequest& request) {
                          "decrypt even with one, so use the plain .rknn file");
   }
   ASSIGN_OR_RETURN(ModelFile file,
-                   read_model_file(std::move(contents), donor ? &donor->file() : nullptr));
+                   read_model_file(std::move(contents), donor ? &donor->first()->file() : nullptr));
   const Host host = Host::detect();
   ASSIGN_OR_RETURN(const Target target, choose_target(host, file.info));
   if (wants_sizes_only) {
-    return Model::create_for_sizes(std::move(file), *target.soc);
+    return share(Model::create_for_sizes(std::move(file), *target.soc), nullptr);
   }
-  return prepare_model(std::move(file), target, host.machine);
+  ASSIGN_OR_RETURN(Settings settings, Settings::for_target(target, request.flags, host.machine));
+  const auto recipe = std::make_shared<DeviceRecipe>(std::move(settings), file.stored.get());
+  ASSIGN_OR_RETURN(std::shared_ptr<const Model> first, recipe->plan(std::move(file), {}, {}));
+  return share(std::move(first), recipe);
 }
 
 }  // namespace outcrop

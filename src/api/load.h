@@ -1,10 +1,10 @@
-// From the arguments of rknn_init to a model.
+// From the arguments of rknn_init to a compilation.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 
-#include "core/model.h"
+#include "core/compilation.h"
 #include "rknn_api.h"
 
 namespace outcrop {
@@ -18,6 +18,6 @@ struct InitRequest {
   bool has(uint32_t flag) const { return (flags & flag) != 0; }
 };
 
-Result<std::shared_ptr<const Model>> load_model(const InitRequest& request);
+Result<std::shared_ptr<const Compilation>> load_model(const InitRequest& request);
 
 }  // namespace outcrop

@@ -10,10 +10,6 @@ namespace {
 
 using matmul::Matrix;
 
-Status is_null(std::string_view argument) {
-  return Status::invalid_argument("`{}` is NULL", argument);
-}
-
 int create(const char* function, rknn_matmul_ctx* handle, const rknn_matmul_info* info, int count,
            const rknn_matmul_shape* shapes, rknn_matmul_io_attr* attrs) {
   return guarded(function, [&]() -> Status {
@@ -22,7 +18,7 @@ int create(const char* function, rknn_matmul_ctx* handle, const rknn_matmul_info
     }
     *handle = 0;
     if (info == nullptr || attrs == nullptr) {
-      return is_null(info == nullptr ? "info" : "io_attr");
+      return check_given(nullptr, info == nullptr ? "info" : "io_attr");
     }
     if (shapes == nullptr || count < 1) {
       return Status::invalid_argument("the list of shapes is empty; pass at least one");
@@ -72,7 +68,7 @@ RKNN_EXPORT int rknn_matmul_set_io_mem(rknn_matmul_ctx ctx, rknn_tensor_mem* mem
   return with_matmul(__func__, ctx, [&](matmul::Context& context) -> Status {
     ASSIGN_OR_RETURN(const MemoryTable::Entry entry, memories().find(mem));
     if (attr == nullptr) {
-      return is_null("attr");
+      return check_given(nullptr, "attr");
     }
     ASSIGN_OR_RETURN(const Matrix matrix, matmul::matrix_named(attr->name));
     return context.bind(entry.region, matrix);
@@ -87,7 +83,7 @@ RKNN_EXPORT int rknn_matmul_set_core_mask(rknn_matmul_ctx context, rknn_core_mas
 
 RKNN_EXPORT int rknn_matmul_set_quant_params(rknn_matmul_ctx context, rknn_quant_params* params) {
   return with_matmul(__func__, context, [&](matmul::Context& scaled) {
-    return params == nullptr ? is_null("params") : scaled.set_quantization(*params);
+    return params == nullptr ? check_given(nullptr, "params") : scaled.set_quantization(*params);
   });
 }
 
@@ -95,7 +91,7 @@ RKNN_EXPORT int rknn_matmul_get_quant_params(rknn_matmul_ctx ctx, rknn_quant_par
                                              float* scale) {
   return with_matmul(__func__, ctx, [&](const matmul::Context& context) {
     if (params == nullptr || scale == nullptr) {
-      return is_null(params == nullptr ? "params" : "scale");
+      return check_given(nullptr, params == nullptr ? "params" : "scale");
     }
     *scale = context.quantization().common_b_scale();
     return Status::ok();
@@ -104,7 +100,7 @@ RKNN_EXPORT int rknn_matmul_get_quant_params(rknn_matmul_ctx ctx, rknn_quant_par
 
 RKNN_EXPORT int rknn_matmul_set_dynamic_shape(rknn_matmul_ctx ctx, rknn_matmul_shape* shape) {
   return with_matmul(__func__, ctx, [&](matmul::Context& context) {
-    return shape == nullptr ? is_null("shape") : context.set_shape(*shape);
+    return shape == nullptr ? check_given(nullptr, "shape") : context.set_shape(*shape);
   });
 }
 

@@ -1,7 +1,5 @@
 #include "api/matmul_engines.h"
 
-#include <atomic>
-
 #include "api/target.h"
 #include "base/environment.h"
 #include "kernels/dispatch.h"
@@ -11,19 +9,6 @@
 
 namespace outcrop {
 namespace {
-
-// Programs make thousands of contexts, and a look at /dev takes longer than all the rest of one.
-Host detect_host() {
-  static std::atomic<bool> is_pc = false;
-  if (is_pc) {
-    return {{},
-            std::string(environment_variable("RKNN_BACKEND")),
-            std::string(environment_variable("RKNN_SOC"))};
-  }
-  Host host = Host::detect();
-  is_pc = host.has_looked_for_npu && !host.machine.is_board();
-  return host;
-}
 
 Result<const SocInfo*> soc_of(const Host& host) {
   const SocInfo* board = host.machine.soc;
@@ -46,7 +31,7 @@ Result<const SocInfo*> soc_of(const Host& host) {
 
 Result<std::shared_ptr<matmul::Engine>> open_engine(const Host& host, const SocInfo& soc) {
   ASSIGN_OR_RETURN(const BackendKind backend, host.wanted_backend());
-  if (backend == BackendKind::kEmulator) {
+  if (backend == BackendKind::kEmulator || backend == BackendKind::kOpenCl) {
     return matmul::make_cpu_engine();
   }
   ASSIGN_OR_RETURN(const kernels::Kernels* kernels,
@@ -66,7 +51,7 @@ struct LastTarget {
 
 }  // namespace
 
-Result<const SocInfo*> find_matmul_soc() { return soc_of(detect_host()); }
+Result<const SocInfo*> find_matmul_soc() { return soc_of(Host::detect_quickly()); }
 
 Result<MatmulTarget> open_matmul_target() {
   // Never destroyed: programs make contexts from their own static destructors.
@@ -80,7 +65,7 @@ Result<MatmulTarget> open_matmul_target() {
   if (target.engine && environment == last.environment) {
     return target;
   }
-  const Host host = detect_host();
+  const Host host = Host::detect_quickly();
   ASSIGN_OR_RETURN(target.soc, soc_of(host));
   ASSIGN_OR_RETURN(target.engine, open_engine(host, *target.soc));
   last.environment = environment;

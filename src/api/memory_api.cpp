@@ -29,8 +29,8 @@ Result<const SocInfo*> soc_of(const char* function, rknn_context handle) {
     return &context->soc();
   }
   ASSIGN_OR_RETURN(const std::shared_ptr<Context> context, contexts().find(handle));
-  RETURN_IF_ERROR(check_function(context->model().soc(), function));
-  return &context->model().soc();
+  RETURN_IF_ERROR(check_function(context->soc(), function));
+  return &context->soc();
 }
 
 template <typename MakeBuffer>
@@ -83,6 +83,24 @@ int with_memory(const char* function, rknn_context handle, rknn_tensor_mem* memo
   });
 }
 
+int destroy_memory(const char* function, rknn_context ctx, rknn_tensor_mem* mem) {
+  return guarded(function, [&]() -> Status {
+    const Result<MemoryTable::Entry> entry = memories().find(mem);
+    if (!entry.is_ok() || entry.value().soc != nullptr) {
+      RETURN_IF_ERROR(soc_of(function, ctx).status());
+    }
+    Status finding = Status::ok();
+    if (entry.is_ok() && mem::cache_model().has_unsynced_result(entry.value().region)) {
+      finding = Checker(entry.value().check_mode)
+                    .found(Fault::kOutputNotSynced,
+                           "memory is destroyed with a result that was never synced; call "
+                           "rknn_mem_sync with RKNN_MEMORY_SYNC_FROM_DEVICE before reading it");
+    }
+    RETURN_IF_ERROR(memories().remove(mem));
+    return finding;
+  });
+}
+
 }  // namespace
 
 RKNN_EXPORT rknn_tensor_mem* rknn_create_mem(rknn_context ctx, uint32_t size) {
@@ -115,22 +133,12 @@ RKNN_EXPORT rknn_tensor_mem* rknn_create_mem_from_mb_blk(rknn_context ctx, void*
 }
 
 RKNN_EXPORT int rknn_destroy_mem(rknn_context ctx, rknn_tensor_mem* mem) {
-  const char* function = __func__;
-  return guarded(function, [&]() -> Status {
-    const Result<MemoryTable::Entry> entry = memories().find(mem);
-    if (!entry.is_ok() || entry.value().soc != nullptr) {
-      RETURN_IF_ERROR(soc_of(function, ctx).status());
-    }
-    Status finding = Status::ok();
-    if (entry.is_ok() && mem::cache_model().has_unsynced_result(entry.value().region)) {
-      finding = Checker(entry.value().check_mode)
-                    .found(Fault::kOutputNotSynced,
-                           "memory is destroyed with a result that was never synced; call "
-                           "rknn_mem_sync with RKNN_MEMORY_SYNC_FROM_DEVICE before reading it");
-    }
-    RETURN_IF_ERROR(memories().remove(mem));
-    return finding;
-  });
+  return destroy_memory(__func__, ctx, mem);
+}
+
+// The spelling of header 1.2.0.
+RKNN_EXPORT int rknn_destory_mem(rknn_context ctx, rknn_tensor_mem* mem) {
+  return destroy_memory(__func__, ctx, mem);
 }
 
 RKNN_EXPORT int rknn_mem_sync(rknn_context context, rknn_tensor_mem* mem, rknn_mem_sync_mode mode) {

@@ -1,5 +1,7 @@
 #include "api/target.h"
 
+#include <atomic>
+
 #include "base/environment.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -11,6 +13,7 @@ constexpr std::pair<std::string_view, BackendKind> kBackends[] = {
     {"npu", BackendKind::kNpu},
     {"emulator", BackendKind::kEmulator},
     {"simulator", BackendKind::kSimulator},
+    {"opencl", BackendKind::kOpenCl},
 };
 
 Status check_match(const SocInfo& compiled, const SocInfo* actual, std::string_view source) {
@@ -39,12 +42,38 @@ Status check_unnamed_npu(const SocInfo& compiled) {
 
 }  // namespace
 
-Host Host::detect() {
-  Host host = {{},
-               std::string(environment_variable("RKNN_BACKEND")),
-               std::string(environment_variable("RKNN_SOC"))};
-  if (equals_ignoring_case(host.backend, "emulator") ||
-      equals_ignoring_case(host.backend, "simulator")) {
+std::string_view name_of(BackendKind kind) {
+  const auto* row = std::find_if(std::begin(kBackends), std::end(kBackends),
+                                 [&](const auto& each) { return each.second == kind; });
+  return row->first;
+}
+
+std::optional<BackendKind> find_backend(std::string_view name) {
+  for (const auto& [own_name, kind] : kBackends) {
+    if (equals_ignoring_case(name, own_name)) {
+      return kind;
+    }
+  }
+  return std::nullopt;
+}
+
+Host Host::detect() { return detect(environment_variable("RKNN_BACKEND")); }
+
+Host Host::detect_quickly() {
+  static std::atomic<bool> is_pc = false;
+  if (is_pc) {
+    return {{},
+            std::string(environment_variable("RKNN_BACKEND")),
+            std::string(environment_variable("RKNN_SOC"))};
+  }
+  Host host = detect();
+  is_pc = host.has_looked_for_npu && !host.machine.is_board();
+  return host;
+}
+
+Host Host::detect(std::string_view backend) {
+  Host host = {{}, std::string(backend), std::string(environment_variable("RKNN_SOC"))};
+  if (find_backend(backend).value_or(BackendKind::kNpu) != BackendKind::kNpu) {
     host.machine.soc = detect_board();
   } else {
     host.machine = npu_driver::Survey::take();
@@ -57,13 +86,12 @@ Result<BackendKind> Host::wanted_backend() const {
   if (backend.empty() || equals_ignoring_case(backend, "auto")) {
     return machine.is_board() ? BackendKind::kNpu : BackendKind::kEmulator;
   }
-  for (const auto& [name, kind] : kBackends) {
-    if (equals_ignoring_case(backend, name)) {
-      return kind;
-    }
+  if (const std::optional<BackendKind> kind = find_backend(backend)) {
+    return *kind;
   }
   return Status::invalid_argument(
-      "RKNN_BACKEND is '{}'; unset it, or set it to auto, npu, emulator or simulator", backend);
+      "RKNN_BACKEND is '{}'; unset it, or set it to auto, npu, emulator, simulator or opencl",
+      backend);
 }
 
 Result<const SocInfo*> Host::named_soc() const {
@@ -83,12 +111,14 @@ Result<Target> choose_target(const Host& host, const ModelInfo& model) {
   }
   ASSIGN_OR_RETURN(const BackendKind backend, host.wanted_backend());
   if (model.is_emulator_only()) {
-    if (backend != BackendKind::kEmulator) {
+    const bool runs_graphs = backend == BackendKind::kEmulator || backend == BackendKind::kOpenCl;
+    if (!runs_graphs && model.format != ModelFormat::kProcessor) {
       // Shown at every log level, or its speed would pass for the NPU's.
       write_log_line(LogLevel::kWarning,
                      "this model holds no NPU commands, so it runs on the CPU emulator");
     }
-    return Target{named != nullptr ? named : compiled, BackendKind::kEmulator};
+    return Target{named != nullptr ? named : compiled,
+                  runs_graphs ? backend : BackendKind::kEmulator};
   }
   const SocInfo* board = host.machine.soc;
   if (named == nullptr || backend == BackendKind::kNpu) {

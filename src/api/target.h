@@ -1,6 +1,7 @@
 // Which SoC a model runs as, and on which backend.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/status.h"
@@ -10,7 +11,15 @@
 
 namespace outcrop {
 
-enum class BackendKind { kEmulator, kSimulator, kNpu };
+enum class BackendKind { kEmulator, kSimulator, kNpu, kOpenCl };
+
+inline bool takes_npu_commands(BackendKind kind) {
+  return kind == BackendKind::kNpu || kind == BackendKind::kSimulator;
+}
+
+std::string_view name_of(BackendKind kind);
+// In any letter case.
+std::optional<BackendKind> find_backend(std::string_view name);
 
 // The machine, and what the user asked of it.
 struct Host {
@@ -21,6 +30,10 @@ struct Host {
 
   // It opens no device if the user has asked for the CPU.
   static Host detect();
+  // With `backend` in the place of RKNN_BACKEND.
+  static Host detect(std::string_view backend);
+  // For calls that programs make thousands of times: a PC is looked at only once.
+  static Host detect_quickly();
 
   // A board never falls back by itself to a CPU that is many times slower.
   Result<BackendKind> wanted_backend() const;

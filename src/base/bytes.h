@@ -34,6 +34,9 @@ class Bytes {
  public:
   Bytes() = default;
   Bytes(const void* data, int64_t size) : data_(static_cast<const uint8_t*>(data)), size_(size) {}
+  static Bytes of(std::string_view text) {
+    return {text.data(), static_cast<int64_t>(text.size())};
+  }
 
   const uint8_t* data() const { return data_; }
   int64_t size() const { return size_; }

@@ -16,7 +16,7 @@ bool is_logged(LogLevel level) {
 }
 
 void write_log_line(LogLevel level, std::string_view message) {
-  constexpr std::string_view kLetters = "EWIDD";
+  constexpr std::string_view kLetters = "EWIDDD";
   constexpr long kNanosecondsPerMillisecond = 1000000;
   timespec now{};
   clock_gettime(CLOCK_REALTIME, &now);

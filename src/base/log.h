@@ -9,7 +9,14 @@
 namespace outcrop {
 
 // The numbers are those of RKNN_LOG_LEVEL.
-enum class LogLevel { kError = 0, kWarning = 1, kInfo = 2, kDebug = 3, kLayerTimes = 4 };
+enum class LogLevel {
+  kError = 0,
+  kWarning = 1,
+  kInfo = 2,
+  kDebug = 3,
+  kLayerTimes = 4,
+  kDumps = 5
+};
 
 bool is_logged(LogLevel level);
 

@@ -35,6 +35,11 @@ int64_t product(const Shape& shape, size_t first, size_t last);
 
 inline int64_t element_count(const Shape& shape) { return product(shape, 0, shape.size()); }
 
+// The shape itself if it is 4-D, and else one row of its elements.
+inline Shape as_image(const Shape& shape) {
+  return is_image(shape) ? shape : Shape{1, 1, 1, element_count(shape)};
+}
+
 // Whether a shape from outside is safe to compute with: no negative axis, and at most `limit`
 // elements, also if its empty axes are left out.
 bool is_within(const Shape& shape, int64_t limit);

@@ -28,6 +28,13 @@ inline bool ends_with(std::string_view text, std::string_view suffix) {
   return text.size() >= suffix.size() && text.substr(text.size() - suffix.size()) == suffix;
 }
 
+// The text in a fixed field of the C API, which a program may have left without an end.
+template <size_t kSize>
+std::string_view text_in(const char (&field)[kSize]) {
+  const std::string_view all(field, kSize - 1);
+  return all.substr(0, all.find('\0'));
+}
+
 // Fills a fixed field of the C API, cutting the text if it must.
 template <size_t kSize>
 void copy_terminated(std::string_view text, char (&field)[kSize]) {

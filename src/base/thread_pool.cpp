@@ -1,14 +1,14 @@
 #include "base/thread_pool.h"
 
-#include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
-#include <csignal>
 #include <map>
 #include <system_error>
 #include <utility>
 
+#include "base/blocked_signals.h"
 #include "base/log.h"
 
 namespace outcrop {
@@ -32,22 +32,6 @@ bool spin_briefly_until(Condition is_met) {
   std::this_thread::yield();
   return false;
 }
-
-// Threads inherit the mask, and the program's signals are not for ours.
-class BlockedSignals {
- public:
-  BlockedSignals() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous_);
-  }
-  BlockedSignals(const BlockedSignals&) = delete;
-  BlockedSignals& operator=(const BlockedSignals&) = delete;
-  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
-
- private:
-  sigset_t previous_{};
-};
 
 }  // namespace
 
@@ -90,6 +74,7 @@ ThreadPool::ThreadPool(int thread_count) : shares_(thread_count) {
 ThreadPool::~ThreadPool() {
   is_stopping_ = true;
   announce();
+  recall_benched();
   for (std::thread& helper : helpers_) {
     helper.join();
   }
@@ -103,9 +88,19 @@ void ThreadPool::announce() {
   }
 }
 
+void ThreadPool::recall_benched() {
+  const std::lock_guard lock(sleep_mutex_);
+  bench_.notify_all();
+}
+
+int ThreadPool::usable_helpers() const {
+  return std::max(thread_count() - std::max(callers_.load(std::memory_order_relaxed), 1), 0);
+}
+
 void ThreadPool::run_job(int64_t task_count, Job job) {
   std::unique_lock lock(caller_mutex_, std::defer_lock);
-  if (task_count <= 1 || helpers_.empty() || !lock.try_lock()) {
+  const int usable = usable_helpers();
+  if (task_count <= 1 || usable == 0 || helpers_.empty() || !lock.try_lock()) {
     for (int64_t task = 0; task < task_count; ++task) {
       job.call(job.function, task, 0);
     }
@@ -118,6 +113,9 @@ void ThreadPool::run_job(int64_t task_count, Job job) {
   job_ = job;
   is_open_ = true;
   announce();
+  if (benched_ > thread_count() - 1 - usable) {
+    recall_benched();
+  }
   take_tasks(0);
   is_open_ = false;
   while (!spin_briefly_until([this] { return working_ == 0; })) {
@@ -136,10 +134,17 @@ void ThreadPool::take_tasks(int thread) {
   }
 }
 
-void ThreadPool::await_job_after(uint32_t seen) {
+void ThreadPool::await_job_after(uint32_t seen, int thread) {
   const auto has_news = [this, seen] { return job_number_ != seen; };
+  const auto is_wanted = [this, thread] { return thread <= usable_helpers() || is_stopping_; };
   const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
   while (std::chrono::steady_clock::now() < deadline) {
+    if (!is_wanted()) {
+      std::unique_lock lock(sleep_mutex_);
+      ++benched_;
+      bench_.wait(lock, is_wanted);
+      --benched_;
+    }
     if (spin_briefly_until(has_news)) {
       return;
     }
@@ -152,7 +157,7 @@ void ThreadPool::await_job_after(uint32_t seen) {
 
 void ThreadPool::help(int thread) {
   for (uint32_t seen = 0;;) {
-    await_job_after(seen);
+    await_job_after(seen, thread);
     seen = job_number_;
     if (is_stopping_) {
       return;

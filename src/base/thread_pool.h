@@ -18,6 +18,19 @@ namespace outcrop {
 // Any thread may call run(). While the helpers serve one caller, others do their work alone.
 class ThreadPool {
  public:
+  // While it lives, its thread counts as busy on a CPU. A helper sleeps for each such thread beyond
+  // the first, so that contexts that run side by side do not crowd the CPUs.
+  class Caller {
+   public:
+    explicit Caller(ThreadPool& pool) : pool_(pool) { ++pool_.callers_; }
+    Caller(const Caller&) = delete;
+    Caller& operator=(const Caller&) = delete;
+    ~Caller() { --pool_.callers_; }
+
+   private:
+    ThreadPool& pool_;
+  };
+
   // The pool of that size that all contexts share. Its threads end with its last user.
   static std::shared_ptr<ThreadPool> shared(int thread_count);
 
@@ -57,8 +70,10 @@ class ThreadPool {
   void run_job(int64_t task_count, Job job);
   void take_tasks(int thread);
   void help(int thread);
-  void await_job_after(uint32_t seen);
+  void await_job_after(uint32_t seen, int thread);
   void announce();
+  void recall_benched();
+  int usable_helpers() const;
 
   std::vector<Share> shares_;
   std::vector<std::thread> helpers_;
@@ -66,6 +81,10 @@ class ThreadPool {
   std::mutex sleep_mutex_;
   std::condition_variable wake_;
   std::atomic<int> sleepers_{0};
+  std::atomic<int> callers_{0};
+  // Helpers that have made room for callers wait here, and hear of no job.
+  std::condition_variable bench_;
+  std::atomic<int> benched_{0};
   std::atomic<bool> is_stopping_{false};
 
   // The job lies on its caller's stack. A helper may touch it only if it counted itself as working

@@ -23,7 +23,7 @@ inline constexpr int kDefaultTimeoutMs = 6000;
 struct RunRequest {
   int core_mask = RKNN_NPU_CORE_AUTO;
   int batch_cores = 0;  // 0 leaves the choice to the accelerator.
-  std::optional<std::chrono::steady_clock::time_point> deadline;
+  Interruption interruption;
   // What the caller has supplied. Both may be empty.
   mem::Region weights;
   mem::Region internal;
@@ -58,7 +58,8 @@ class AcceleratorContext {
 
   // These three are for the inputs and outputs that the accelerator holds.
   //
-  // From now on the accelerator works in `region` itself, if it can. Otherwise in its own memory.
+  // From now on the accelerator works in `region` itself, if it can and that is not empty.
+  // Otherwise in its own memory.
   virtual bool attach(const Endpoint& endpoint, const mem::Region& region,
                       const DataFormat& format) = 0;
   // Its own memory, for the caller to fill from data in the format `given`.
@@ -87,8 +88,8 @@ class Accelerator : public NodeRunner {
   // Called once, with the parts of all runners. run_part() counts them in the same way.
   virtual Status plan(const std::vector<Placement>& placements) = 0;
 
-  // Then it is in no buffer of the context's.
-  virtual bool holds(const Endpoint& endpoint) const = 0;
+  // How it keeps an input or output, if it does. That is then in no buffer of the context's.
+  virtual std::optional<Arrangement> held_as(const Endpoint& endpoint) const = 0;
   // It only fills in for the emulator, whose queries and use of memory stay as they are.
   virtual bool is_fallback() const = 0;
 

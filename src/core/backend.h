@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/interruption.h"
 #include "base/status.h"
 #include "model/graph.h"
 
@@ -40,6 +41,15 @@ class SegmentInstance {
   // Leaves the inputs as they are. If `lent` is too small it allocates, the first time only. Adds
   // to `times` unless that is null.
   virtual Status run(const TensorAddresses& tensors, WorkingMemory lent, NodeTimes* times) = 0;
+
+  // Later runs ask this between their steps, if they can. It outlives the instance.
+  virtual void obey(const Interruption& /*interruption*/) {}
+
+  // Puts one sample's run into the device's queue, and does not wait. `buffers` are the device's
+  // own, by TensorId: dense and row-major.
+  virtual Status enqueue(const std::vector<void*>& /*buffers*/, int64_t /*sample*/) {
+    return Status::unsupported("its device has no queue; bind tensors in the host's memory");
+  }
 };
 
 // A part of a graph, planned and packed. Contexts share it, and it never changes.
@@ -58,8 +68,11 @@ class NodeRunner {
 
   virtual std::string_view name() const = 0;
 
-  // Ok, or the reason, unless the node was never meant for it. Cheap, and safe from any thread.
+  // Ok, or the reason, which may be empty. Cheap, and safe from any thread.
   virtual Status supports(const Graph& graph, const Node& node) const = 0;
+
+  // Then each of its parts is one node.
+  virtual bool takes_single_nodes() const { return false; }
 };
 
 // A runner that works in the process's own memory.

@@ -1,3 +1,4 @@
+// A context's life, shapes and bindings. Its runs are in context_runs.cpp.
 #include "core/context.h"
 
 #include <algorithm>
@@ -5,47 +6,100 @@
 
 #include "base/log.h"
 #include "core/layer_report.h"
-#include "mem/fence.h"
+#include "core/shape_choice.h"
 #include "soc/core_mask.h"
 
 namespace outcrop {
 namespace {
 
-void log_lines(std::string_view text) {
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    write_log_line(LogLevel::kLayerTimes, line);
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-  }
+Status destroyed_meanwhile() {
+  return Status::error(RKNN_ERR_CTX_INVALID, "the context has been destroyed");
 }
 
 }  // namespace
 
-Result<std::shared_ptr<Context>> Context::create(std::shared_ptr<const Model> model,
-                                                 uint32_t flags) {
+Result<std::shared_ptr<Context>> Context::create(std::shared_ptr<const Compilation> compilation,
+                                                 uint32_t flags,
+                                                 std::shared_ptr<const Model> model) {
   ASSIGN_OR_RETURN(const Checker::Mode check_mode, Checker::mode_from_environment());
-  ASSIGN_OR_RETURN(Executor executor, Executor::create(*model, flags));
-  return std::shared_ptr<Context>(
-      new Context(std::move(model), flags, std::move(executor), check_mode));
-}
-
-Context::Context(std::shared_ptr<const Model> model, uint32_t flags, Executor executor,
-                 Checker::Mode check_mode)
-    : model_(std::move(model)),
-      flags_(flags),
-      executor_(std::move(executor)),
-      checker_(check_mode),
-      outside_memory_(model_->info(), flags),
-      zero_copy_flow_(*model_, executor_, checker_, flags),
-      general_flow_(*model_, executor_, zero_copy_flow_, checker_),
-      logs_layers_(is_logged(LogLevel::kLayerTimes)) {
-  if (logs_layers_ || (flags & RKNN_FLAG_COLLECT_PERF_MASK) != 0) {
-    node_times_.resize(model_->graph().nodes.size());
+  model = model ? std::move(model) : compilation->first();
+  std::shared_ptr<Context> context(new Context(*model, flags, check_mode));
+  context->has_own_backends_ = compilation->has_own_backends();
+  if (compilation->processor_factory()) {
+    ASSIGN_OR_RETURN(context->processor_, compilation->processor_factory()());
   }
+  RETURN_IF_ERROR(context->sessions_.open(std::move(compilation), std::move(model)));
+  context->tensors_.emplace(context->sessions_);
+  return context;
 }
 
-Result<std::shared_ptr<Context>> Context::duplicate() const {
-  return create(model_, flags_ | RKNN_FLAG_SHARE_WEIGHT_MEM);
+Context::Context(const Model& model, uint32_t flags, Checker::Mode check_mode)
+    : soc_(model.soc()),
+      flags_(flags),
+      logs_layers_(is_logged(LogLevel::kLayerTimes)),
+      checker_(check_mode),
+      outside_memory_(model.info(), flags),
+      sessions_(checker_, flags),
+      general_flow_(checker_),
+      queue_(flags) {}
+
+Result<std::shared_ptr<Context>> Context::duplicate(uint32_t without_flags) const {
+  const uint32_t flags = (flags_ | RKNN_FLAG_SHARE_WEIGHT_MEM) & ~without_flags;
+  ASSIGN_OR_RETURN(std::shared_ptr<Context> copy,
+                   create(sessions_.compilation(), flags, sessions_.current().model));
+  copy->sessions_.take_selection_of(sessions_);
+  return copy;
+}
+
+void Context::close() {
+  queue_.cancel();  // The holder of the turn may be waiting for it.
+  const Turn turn(*this);
+  is_closed_ = true;
+  queue_.close();
+  tensors_.reset();
+  held_frame_.reset();
+  processor_.reset();
+  sessions_.close();
+}
+
+Status Context::check_open() const { return is_closed_ ? destroyed_meanwhile() : Status::ok(); }
+
+Status Context::check_not_called_back() const {
+  if (is_called_back()) {
+    return Status::unsupported("a callback may only query its own context, and sync memory");
+  }
+  return Status::ok();
+}
+
+Result<std::shared_ptr<const Compilation>> Context::compilation() const {
+  if (std::shared_ptr<const Compilation> compilation = sessions_.compilation()) {
+    return compilation;
+  }
+  return destroyed_meanwhile();
+}
+
+Result<std::shared_ptr<mem::Buffer>> Context::allocate(const MemoryRequest& request) const {
+  const std::shared_ptr<Session> session = sessions_.shared_current();
+  return session ? session->executor.allocate(request) : destroyed_meanwhile();
+}
+
+Status Context::select_shapes(const rknn_tensor_attr* attrs, uint32_t count) {
+  ASSIGN_OR_RETURN(const InputShapes shapes, read_shape_choice(model(), attrs, count));
+  const bool is_change = !model().takes(shapes);
+  RETURN_IF_ERROR(sessions_.select(shapes));
+  if (is_change) {
+    has_frame_ = false;
+    held_frame_.reset();
+  }
+  return Status::ok();
+}
+
+Status Context::add_backend(std::shared_ptr<const Backend> backend) {
+  RETURN_IF_ERROR(sessions_.add_backend(std::move(backend)));
+  has_own_backends_ = true;
+  has_frame_ = false;
+  held_frame_.reset();
+  return Status::ok();
 }
 
 Status Context::note_flow(bool& is_used) {
@@ -60,12 +114,8 @@ Status Context::note_flow(bool& is_used) {
 
 Status Context::set_inputs(const rknn_input* inputs, uint32_t count) {
   RETURN_IF_ERROR(note_flow(uses_general_flow_));
-  return general_flow_.set_inputs(inputs, count);
-}
-
-Status Context::get_outputs(rknn_output* outputs, uint32_t count) {
-  RETURN_IF_ERROR(note_flow(uses_general_flow_));
-  return general_flow_.get_outputs(outputs, count);
+  RETURN_IF_ERROR(model().info().awaits_shapes ? model().runnable() : Status::ok());
+  return general_flow_.set_inputs(sessions_.current(), *tensors_, inputs, count);
 }
 
 Status Context::release_outputs(rknn_output* outputs, uint32_t count) {
@@ -74,11 +124,21 @@ Status Context::release_outputs(rknn_output* outputs, uint32_t count) {
 
 Status Context::bind(const mem::Region& region, const rknn_tensor_attr& attr) {
   RETURN_IF_ERROR(note_flow(uses_zero_copy_flow_));
-  return zero_copy_flow_.bind(region, attr);
+  ZeroCopyFlow& flow = sessions_.current().bindings;
+  ASSIGN_OR_RETURN(const Endpoint* endpoint, flow.find_endpoint(attr));
+  ASSIGN_OR_RETURN(const DataFormat format, flow.check(*endpoint, region, attr));
+  RETURN_IF_ERROR(tensors_->give_up(*endpoint));
+  flow.bind(*endpoint, region, format);
+  return Status::ok();
+}
+
+Status Context::reset_states() {
+  tensors_->reset_states();
+  return processor_ ? processor_->reset() : Status::ok();
 }
 
 Result<const mem::Buffer*> Context::shareable_file() {
-  const Bytes file = model_->file().contents.bytes;
+  const Bytes file = shared_model()->file().contents.bytes;
   if (!shareable_file_) {
     ASSIGN_OR_RETURN(shareable_file_, mem::Buffer::allocate(file.size(), true));
     std::copy_n(file.data(), file.size(), shareable_file_->start());
@@ -89,8 +149,7 @@ Result<const mem::Buffer*> Context::shareable_file() {
 
 Status Context::set_core_mask(int mask) {
   core_mask_ = RKNN_NPU_CORE_AUTO;
-  ASSIGN_OR_RETURN(core_mask_,
-                   resolve_core_mask(model_->soc(), mask, model_->info().compiler_version));
+  ASSIGN_OR_RETURN(core_mask_, resolve_core_mask(soc_, mask, model().info().compiler_version));
   return Status::ok();
 }
 
@@ -100,49 +159,11 @@ Status Context::set_batch_cores(int count) {
   return Status::ok();
 }
 
-Status Context::run(rknn_run_extend* extend) {
-  RETURN_IF_ERROR(model_->runnable());
-  RunRequest request;
-  request.core_mask = core_mask_;
-  request.batch_cores = batch_cores_;
-  request.weights = outside_memory_.weights();
-  request.times = node_times_.empty() ? nullptr : &node_times_;
-  const auto start = std::chrono::steady_clock::now();
-  const bool has_timeout = extend != nullptr && extend->timeout_ms > 0;
-  if (has_timeout) {
-    request.deadline = start + std::chrono::milliseconds(extend->timeout_ms);
-  }
-  // Here and not in the driver, which starts the job anyway when its wait runs out.
-  if (extend != nullptr && has_flag(RKNN_FLAG_FENCE_IN_OUTSIDE) && extend->fence_fd >= 0) {
-    RETURN_IF_ERROR(mem::wait_for_fence(extend->fence_fd,
-                                        has_timeout ? extend->timeout_ms : kDefaultTimeoutMs));
-  }
-  UniqueFd fence;
-  request.fence = extend != nullptr && has_flag(RKNN_FLAG_FENCE_OUT_OUTSIDE) ? &fence : nullptr;
-  RETURN_IF_ERROR(outside_memory_.lend_to(checker_, [&](const mem::Region& internal) -> Status {
-    request.internal = internal;
-    RETURN_IF_ERROR(zero_copy_flow_.read_inputs());
-    RETURN_IF_ERROR(executor_.run(request));
-    return zero_copy_flow_.write_outputs();
-  }));
-  last_run_time_ = std::chrono::steady_clock::now() - start;
-  if (request.fence != nullptr && !fence.is_valid()) {
-    ASSIGN_OR_RETURN(fence, mem::make_signalled_fence());
-  }
-  ++run_count_;
-  if (logs_layers_) {
-    log_lines(layer_report(*model_, node_times_));
-  }
-  if (extend != nullptr) {
-    extend->frame_id = run_count_;
-    extend->fence_fd = request.fence != nullptr ? fence.release() : extend->fence_fd;
-  }
-  return Status::ok();
-}
-
 std::string& Context::make_layer_report() {
-  const bool has_times = !node_times_.empty() && run_count_ > 0;
-  layer_report_ = has_times ? layer_report(*model_, node_times_) : "";
+  const Session& session = sessions_.current();
+  const bool is_wanted = logs_layers_ || has_flag(RKNN_FLAG_COLLECT_PERF_MASK);
+  layer_report_ =
+      is_wanted && !session.node_times.empty() ? layer_report(model(), session.node_times) : "";
   return layer_report_;
 }
 

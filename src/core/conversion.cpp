@@ -15,16 +15,18 @@ using kernels::CopyAxis;
 
 constexpr int64_t kPieceBytes = int64_t{24} * 1024;
 
-ChannelFunction normalizing(const Endpoint& input) {
+ChannelFunction normalizing(const Endpoint& input, Encoding given) {
   const Port& port = input.port();
   if (port.mean.empty()) {
-    return kernels::dequantizing(kRealValues);
+    return kernels::dequantizing(given);
   }
   ChannelFunction function;
   const size_t repeats = input.image()[kChannelAxis] / port.mean.size();
   for (size_t channel = 0; channel < port.mean.size(); ++channel) {
-    function.bias.insert(function.bias.end(), repeats, -port.mean[channel]);
-    function.scale.insert(function.scale.end(), repeats, 1.0 / port.deviation[channel]);
+    function.bias.insert(function.bias.end(), repeats,
+                         -given.zero_point - double{port.mean[channel]} / given.scale);
+    function.scale.insert(function.scale.end(), repeats,
+                          double{given.scale} / port.deviation[channel]);
   }
   return function;
 }
@@ -34,14 +36,21 @@ std::optional<ChannelTransform> plan_transform(const Endpoint& endpoint, const D
                                                const kernels::Kernels& kernels) {
   const Encoding stored = endpoint.tensor().encoding;
   const DataFormat& callers = endpoint.is_input() ? source : target;
-  const Encoding given = {callers.type};
-  if (source.is_stored == target.is_stored || (given == stored && endpoint.port().mean.empty())) {
+  const Encoding given = callers.encoding();
+  if (source.is_stored == target.is_stored ||
+      (!callers.is_stored && callers.holds_stored_values(endpoint))) {
     return std::nullopt;
   }
   if (endpoint.is_input()) {
-    return ChannelTransform(kernels, given.type, normalizing(endpoint), stored);
+    return ChannelTransform(kernels, given.type, normalizing(endpoint, given), stored);
   }
   return ChannelTransform::between(kernels, stored, given);
+}
+
+std::optional<ChannelTransform> plan_transform(Encoding source, Encoding target,
+                                               const kernels::Kernels& kernels) {
+  return source == target ? std::nullopt
+                          : std::optional(ChannelTransform::between(kernels, source, target));
 }
 
 }  // namespace
@@ -49,6 +58,11 @@ std::optional<ChannelTransform> plan_transform(const Endpoint& endpoint, const D
 Conversion::Conversion(const Shape& image, DataType type, const Arrangement& source,
                        const Arrangement& target, Cpu cpu)
     : Conversion(image, {type, true, source}, {type, true, target}, std::nullopt, std::move(cpu)) {}
+
+Conversion::Conversion(const Shape& image, const DataFormat& source, const DataFormat& target,
+                       const Cpu& cpu)
+    : Conversion(image, source, target,
+                 plan_transform(source.encoding(), target.encoding(), *cpu.kernels), cpu) {}
 
 Conversion::Conversion(const Endpoint& endpoint, const DataFormat& source, const DataFormat& target,
                        const Cpu& cpu)
@@ -97,6 +111,7 @@ void Conversion::run(const uint8_t* source, uint8_t* target) const {
                 samples_ * lines_ * line_pixels_ * channels_ * source_.element_size);
     return;
   }
+  const ThreadPool::Caller caller(*cpu_.threads);
   const int64_t line_pieces = divide_up(line_pixels_, piece_pixels_);
   cpu_.threads->run(samples_ * lines_ * line_pieces, [&](int64_t piece, int thread) {
     const int64_t line = piece / line_pieces;

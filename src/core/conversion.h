@@ -18,11 +18,30 @@ struct DataFormat {
   // The tensor's own stored elements. Otherwise real values, an input's before its mean and std.
   bool is_stored = false;
   Arrangement arrangement;
+  // Of real values that are quantised in a way of their own.
+  float scale = 1;
+  int32_t zero_point = 0;
 
+  // Of real values.
+  static DataFormat of(Encoding encoding, const Arrangement& arrangement) {
+    return {encoding.type, false, arrangement, encoding.scale, encoding.zero_point};
+  }
+
+  Encoding encoding() const { return {type, scale, zero_point}; }
+  // Whether the elements need no arithmetic on their way.
+  bool holds_stored_values(const Endpoint& endpoint) const {
+    return is_stored || (encoding() == endpoint.tensor().encoding && endpoint.port().mean.empty());
+  }
   bool operator==(const DataFormat& other) const {
-    return type == other.type && is_stored == other.is_stored && arrangement == other.arrangement;
+    return encoding() == other.encoding() && is_stored == other.is_stored &&
+           arrangement == other.arrangement;
   }
 };
+
+// How the CPU's backends keep an input or output.
+inline DataFormat cpu_format(const Endpoint& endpoint) {
+  return {endpoint.tensor().type(), true, Arrangement::channels_last(endpoint.image())};
+}
 
 // The work goes piece by piece, each some pixels of one line, so that it reads the source once and
 // holds no second copy. Padding is neither read nor written.
@@ -31,6 +50,9 @@ class Conversion {
   // The same elements in another arrangement.
   Conversion(const Shape& image, DataType type, const Arrangement& source,
              const Arrangement& target, Cpu cpu);
+  // The same real values in another format.
+  Conversion(const Shape& image, const DataFormat& source, const DataFormat& target,
+             const Cpu& cpu);
   // An input into the context, or an output out of it.
   Conversion(const Endpoint& endpoint, const DataFormat& source, const DataFormat& target,
              const Cpu& cpu);
@@ -38,6 +60,8 @@ class Conversion {
   bool is_between(const DataFormat& source, const DataFormat& target) const {
     return source == source_.format && target == target_.format;
   }
+
+  const DataFormat& source() const { return source_.format; }
 
   // Allocates nothing.
   void run(const uint8_t* source, uint8_t* target) const;

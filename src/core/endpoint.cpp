@@ -7,6 +7,16 @@
 
 namespace outcrop {
 
+Shape with_batch(Shape shape, int64_t batch_size) {
+  if (shape.empty() && batch_size > 1) {
+    shape = {1};
+  }
+  if (!shape.empty()) {
+    shape[kBatchAxis] *= batch_size;
+  }
+  return shape;
+}
+
 Endpoint::Endpoint(const Graph& graph, Direction direction, uint32_t index, int64_t batch_size,
                    const SocInfo& soc)
     : direction_(direction),
@@ -15,13 +25,7 @@ Endpoint::Endpoint(const Graph& graph, Direction direction, uint32_t index, int6
       tensor_(&graph.tensors[port_->tensor]),
       soc_(&soc),
       batch_size_(batch_size),
-      shape_(tensor_->shape) {
-  if (shape_.empty() && batch_size > 1) {
-    shape_ = {1};
-  }
-  if (!shape_.empty()) {
-    shape_[kBatchAxis] *= batch_size;
-  }
+      shape_(with_batch(tensor_->shape, batch_size)) {
   if (is_image(shape_)) {
     image_ = shape_;
   } else if (port_->mean.empty()) {

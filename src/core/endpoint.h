@@ -11,6 +11,9 @@ namespace outcrop {
 
 enum class Direction { kInput, kOutput };
 
+// The shape of one sample, for a whole batch.
+Shape with_batch(Shape shape, int64_t batch_size);
+
 // An input or output as the API shows it: for the whole batch, on one SoC.
 class Endpoint {
  public:

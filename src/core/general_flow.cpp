@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/trace.h"
 #include "core/caller_format.h"
 
 namespace outcrop {
@@ -40,30 +41,31 @@ Status for_each_entry(Entry* entries, uint32_t count, const std::vector<Endpoint
 
 }  // namespace
 
-GeneralFlow::GeneralFlow(const Model& model, Executor& executor, ZeroCopyFlow& bindings,
-                         Checker& checker)
-    : model_(model), executor_(executor), bindings_(bindings), checker_(checker) {}
-
-Status GeneralFlow::set_inputs(const rknn_input* inputs, uint32_t count) {
+Status GeneralFlow::set_inputs(Session& session, TensorBindings& tensors, const rknn_input* inputs,
+                               uint32_t count) {
+  const TracedScope traced(Phase::kRun, "host", "set inputs");
   const auto set = [&](const rknn_input& input, const Endpoint& endpoint,
                        const DataFormat& format) {
-    bindings_.unbind_input(endpoint.index());
-    return executor_.write_input(endpoint, format, static_cast<const uint8_t*>(input.buf));
+    RETURN_IF_ERROR(tensors.give_up(endpoint));
+    session.bindings.unbind(endpoint);
+    return session.executor.write_input(endpoint, format, static_cast<const uint8_t*>(input.buf));
   };
-  return for_each_entry(inputs, count, model_.inputs(), "input", checker_, set);
+  return for_each_entry(inputs, count, session.model->inputs(), "input", checker_, set);
 }
 
-Status GeneralFlow::get_outputs(rknn_output* outputs, uint32_t count) {
-  RETURN_IF_ERROR(model_.runnable());
+Status GeneralFlow::get_outputs(const Model& model, OutputSource& source, rknn_output* outputs,
+                                uint32_t count) {
+  const TracedScope traced(Phase::kRun, "host", "get outputs");
+  RETURN_IF_ERROR(model.runnable());
   const auto get = [&](rknn_output& output, const Endpoint& endpoint, const DataFormat& format) {
     output.index = endpoint.index();
     if (output.is_prealloc == 0) {
       output.size = static_cast<uint32_t>(byte_size(endpoint, format));
       output.buf = loans_.emplace_back(AlignedBuffer::uninitialized(output.size)).data();
     }
-    return executor_.read_output(endpoint, format, static_cast<uint8_t*>(output.buf));
+    return source.read_output(endpoint, format, static_cast<uint8_t*>(output.buf));
   };
-  return for_each_entry(outputs, count, model_.outputs(), "output", checker_, get);
+  return for_each_entry(outputs, count, model.outputs(), "output", checker_, get);
 }
 
 Status GeneralFlow::release_outputs(rknn_output* outputs, uint32_t count) {

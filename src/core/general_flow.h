@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/executor.h"
-#include "core/zero_copy_flow.h"
+#include "core/sessions.h"
+#include "core/tensor_bindings.h"
 #include "rknn_api.h"
 
 namespace outcrop {
@@ -13,17 +13,16 @@ namespace outcrop {
 // acts on one.
 class GeneralFlow {
  public:
-  // Borrows all four. An input that is set here is no longer read from bound memory.
-  GeneralFlow(const Model& model, Executor& executor, ZeroCopyFlow& bindings, Checker& checker);
+  explicit GeneralFlow(Checker& checker) : checker_(checker) {}
 
-  Status set_inputs(const rknn_input* inputs, uint32_t count);
-  Status get_outputs(rknn_output* outputs, uint32_t count);
+  // An input that is set here is no longer read from bound memory.
+  Status set_inputs(Session& session, TensorBindings& tensors, const rknn_input* inputs,
+                    uint32_t count);
+  Status get_outputs(const Model& model, OutputSource& source, rknn_output* outputs,
+                     uint32_t count);
   Status release_outputs(rknn_output* outputs, uint32_t count);
 
  private:
-  const Model& model_;
-  Executor& executor_;
-  ZeroCopyFlow& bindings_;
   Checker& checker_;
   std::vector<AlignedBuffer> loans_;  // What rknn_outputs_get has supplied, until its release.
 };

@@ -58,32 +58,65 @@ std::string shapes_cell(const Graph& graph, const std::vector<TensorId>& ids, in
   return cell(fmt::format("{}", fmt::join(shapes, ",")));
 }
 
-std::string type_cell(const Graph& graph, const Node& node) {
-  if (node.outputs.empty() || node.outputs[0] == kNoTensor) {
+std::string type_cell(const Graph& graph, const std::vector<TensorId>& ids) {
+  if (ids.empty() || ids[0] == kNoTensor) {
     return kEmpty;
   }
-  std::string name(name_of(graph.tensors[node.outputs[0]].type()));
+  std::string name(name_of(graph.tensors[ids[0]].type()));
   std::transform(name.begin(), name.end(), name.begin(), ::toupper);
   return name;
 }
 
-std::string layer_table(const Model& model, const NodeTimes& times) {
+enum Target : size_t { kCpu, kGpu, kNpu, kTargetCount };
+constexpr const char* kTargetNames[] = {"CPU", "GPU", "NPU"};
+
+// A node, an input or an output.
+struct Layer {
+  std::string op;
+  std::string name;
+  Target target = kCpu;
+  std::vector<TensorId> inputs;
+  std::vector<TensorId> outputs;
+  int64_t time = 0;
+};
+
+std::vector<Layer> list_layers(const Model& model, const NodeTimes& times) {
   const Graph& graph = model.graph();
+  std::vector<Layer> layers;
+  for (const Port& port : graph.inputs) {
+    const std::string name = "InputOperator:" + graph.tensors[port.tensor].name;
+    layers.push_back({"InputOperator", name, kCpu, {}, {port.tensor}});
+  }
+  for (size_t number = 0; number < graph.nodes.size(); ++number) {
+    const Node& node = graph.nodes[number];
+    const bool is_on_gpu = starts_with(model.place_of(number).device, "opencl");
+    const Target target = model.is_accelerated(number) ? kNpu : is_on_gpu ? kGpu : kCpu;
+    layers.push_back({cell(node.source_op), node.name, target, node.inputs, node.outputs,
+                      microseconds(times[number])});
+  }
+  for (const Port& port : graph.outputs) {
+    const std::string name = "OutputOperator:" + graph.tensors[port.tensor].name;
+    layers.push_back({"OutputOperator", name, kCpu, {port.tensor}, {}});
+  }
+  return layers;
+}
+
+std::string layer_table(const Graph& graph, const std::vector<Layer>& layers) {
   std::vector<Row> rows = {{"ID", "OpType", "DataType", "Target", "InputShape", "OutputShape",
                             "Cycles(DDR/NPU/Total)", "Time(us)", "MacUsage(%)", "WorkLoad(0/1/2)",
                             "RW(KB)", "FullName"}};
   int64_t total_time = 0;
   int64_t total_bytes = 0;
-  for (size_t number = 0; number < graph.nodes.size(); ++number) {
-    const Node& node = graph.nodes[number];
+  for (const Layer& layer : layers) {
     int64_t bytes = 0;
-    const std::string inputs = shapes_cell(graph, node.inputs, bytes);
-    const std::string outputs = shapes_cell(graph, node.outputs, bytes);
-    rows.push_back({fmt::to_string(number + 1), cell(node.source_op), type_cell(graph, node),
-                    model.is_accelerated(number) ? "NPU" : "CPU", inputs, outputs, "0/0/0",
-                    fmt::to_string(microseconds(times[number])), kEmpty, kEmpty,
-                    fmt::to_string(bytes / kBytesPerKiB), cell(node.name)});
-    total_time += microseconds(times[number]);
+    const std::string inputs = shapes_cell(graph, layer.inputs, bytes);
+    const std::string outputs = shapes_cell(graph, layer.outputs, bytes);
+    rows.push_back({fmt::to_string(rows.size() - 1), layer.op,
+                    type_cell(graph, layer.outputs.empty() ? layer.inputs : layer.outputs),
+                    kTargetNames[layer.target], inputs, outputs, "0/0/0",
+                    fmt::to_string(layer.time), kEmpty, kEmpty,
+                    fmt::to_string(bytes / kBytesPerKiB), cell(layer.name)});
+    total_time += layer.time;
     total_bytes += bytes;
   }
   return format_table("Network Layer Information Table", rows) +
@@ -93,23 +126,22 @@ std::string layer_table(const Model& model, const NodeTimes& times) {
              total_time, total_bytes / kBytesPerKiB);
 }
 
-std::string ranking_table(const Model& model, const NodeTimes& times) {
-  const Graph& graph = model.graph();
+std::string ranking_table(const std::vector<Layer>& layers) {
   struct Sum {
     std::string op;
     int64_t calls = 0;
     int64_t time = 0;
-    int64_t npu_time = 0;
+    int64_t target_times[kTargetCount] = {};
   };
   std::vector<Sum> sums;
   Sum total = {"Total"};
-  for (size_t number = 0; number < graph.nodes.size(); ++number) {
-    const std::string op = cell(graph.nodes[number].source_op);
-    auto sum = std::find_if(sums.begin(), sums.end(), [&](const Sum& s) { return s.op == op; });
-    for (Sum* each : {&total, sum == sums.end() ? &sums.emplace_back(Sum{op}) : &*sum}) {
+  for (const Layer& layer : layers) {
+    const auto sum = std::find_if(sums.begin(), sums.end(),
+                                  [&](const Sum& each) { return each.op == layer.op; });
+    for (Sum* each : {&total, sum == sums.end() ? &sums.emplace_back(Sum{layer.op}) : &*sum}) {
       ++each->calls;
-      each->time += microseconds(times[number]);
-      each->npu_time += model.is_accelerated(number) ? microseconds(times[number]) : 0;
+      each->time += layer.time;
+      each->target_times[layer.target] += layer.time;
     }
   }
   std::stable_sort(sums.begin(), sums.end(),
@@ -121,9 +153,9 @@ std::string ranking_table(const Model& model, const NodeTimes& times) {
   for (const Sum& sum : sums) {
     const double percent =
         100 * static_cast<double>(sum.time) / static_cast<double>(std::max<int64_t>(total.time, 1));
-    rows.push_back({sum.op, fmt::to_string(sum.calls), fmt::to_string(sum.time - sum.npu_time), "0",
-                    fmt::to_string(sum.npu_time), fmt::to_string(sum.time),
-                    fmt::format("{:.2f}%", percent)});
+    rows.push_back({sum.op, fmt::to_string(sum.calls), fmt::to_string(sum.target_times[kCpu]),
+                    fmt::to_string(sum.target_times[kGpu]), fmt::to_string(sum.target_times[kNpu]),
+                    fmt::to_string(sum.time), fmt::format("{:.2f}%", percent)});
   }
   return format_table("Operator Time Consuming Ranking Table", rows);
 }
@@ -131,7 +163,8 @@ std::string ranking_table(const Model& model, const NodeTimes& times) {
 }  // namespace
 
 std::string layer_report(const Model& model, const NodeTimes& times) {
-  return layer_table(model, times) + '\n' + ranking_table(model, times);
+  const std::vector<Layer> layers = list_layers(model, times);
+  return layer_table(model.graph(), layers) + '\n' + ranking_table(layers);
 }
 
 }  // namespace outcrop

@@ -5,15 +5,22 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/trace.h"
 
 namespace outcrop {
 
 Result<std::shared_ptr<const Model>> Model::create(ModelFile file, const SocInfo& soc, Cpu cpu,
                                                    const std::vector<const Backend*>& backends,
-                                                   const AcceleratorOffer& offer) {
+                                                   const AcceleratorOffer& offer,
+                                                   const PlanOptions& options) {
+  const TracedScope traced(Phase::kCompile, "runtime", "plan");
   const std::shared_ptr<Model> model(new Model(std::move(file), soc, std::move(cpu)));
   RETURN_IF_ERROR(model->add_endpoints());
-  RETURN_IF_ERROR(model->prepare(backends, offer));
+  RETURN_IF_ERROR(model->prepare(backends, offer, options));
+  if (model->info().awaits_shapes) {
+    model->runnable_ = Status::unsupported(
+        "the model's inputs have free axes; call rknn_set_input_shapes, or bind tensors, first");
+  }
   return std::shared_ptr<const Model>(model);
 }
 
@@ -49,38 +56,79 @@ Status Model::add_endpoints() {
   return Status::ok();
 }
 
+InputShapes Model::input_shapes() const {
+  InputShapes shapes;
+  for (const Endpoint& input : inputs_) {
+    shapes.push_back(input.shape());
+  }
+  return shapes;
+}
+
+bool Model::takes(const InputShapes& shapes) const {
+  const auto has_shape = [](const Endpoint& input, const Shape& shape) {
+    return input.shape() == shape;
+  };
+  return !info().awaits_shapes &&
+         std::equal(inputs_.begin(), inputs_.end(), shapes.begin(), shapes.end(), has_shape);
+}
+
 bool Model::is_accelerated(size_t node) const {
-  return std::any_of(parts_.begin(), parts_.end(), [&](const Part& each) {
-    return !each.segment && node >= each.part.first_node && node < each.part.end_node;
-  });
+  const auto found = std::partition_point(
+      parts_.begin(), parts_.end(), [&](const Part& each) { return each.part.end_node <= node; });
+  return found != parts_.end() && !found->segment;
 }
 
 std::string Model::driver_version() const {
-  return accelerator_ && !accelerator_->is_fallback() ? accelerator_->driver_version()
-                                                      : "0.0.0 (emulator)";
+  return accelerator_ && !is_accelerator_fallback_ ? accelerator_->driver_version()
+                                                   : "0.0.0 (emulator)";
 }
 
-Result<Runners> Model::find_runners(const std::vector<const Backend*>& backends,
-                                    const AcceleratorOffer& offer) {
+Result<std::vector<RunnerChoice>> Model::choose_runners(const std::vector<const Backend*>& backends,
+                                                        const AcceleratorOffer& offer) {
   Runners runners(backends.begin(), backends.end());
-  const auto needs_fallback = [&](const Node& node) {
-    return node.is_for_npu && !find_runner(graph(), node, runners).is_ok();
-  };
-  const std::vector<Node>& nodes = graph().nodes;
-  if (offer.open && !accelerator_ &&
-      (!offer.is_fallback || std::any_of(nodes.begin(), nodes.end(), needs_fallback))) {
-    Result<std::unique_ptr<Accelerator>> opened = offer.open(*this);
-    if (opened.is_ok() || !offer.is_fallback) {
-      ASSIGN_OR_RETURN(accelerator_, std::move(opened));
-    } else {
-      // The refusal of the nodes that needed it tells more.
-      log(LogLevel::kWarning, "the simulator cannot help: {}", opened.status().message());
+  if (offer.open && !offer.is_fallback) {
+    ASSIGN_OR_RETURN(accelerator_, offer.open(*this));
+    runners.insert(runners.begin() + static_cast<ptrdiff_t>(offer.place), accelerator_.get());
+  }
+  is_accelerator_fallback_ = offer.is_fallback;
+  bool may_open = offer.open && offer.is_fallback && !accelerator_;
+  std::vector<RunnerChoice> choices;
+  for (const Node& node : graph().nodes) {
+    RunnerChoice& choice = choices.emplace_back(choose_runner(graph(), node, runners));
+    if (choice.runner != nullptr || !node.is_for_npu || !offer.is_fallback) {
+      continue;
+    }
+    if (std::exchange(may_open, false)) {
+      Result<std::unique_ptr<Accelerator>> opened = offer.open(*this);
+      if (opened.is_ok()) {
+        accelerator_ = std::move(opened).value();
+      } else {
+        // The refusal of the nodes that needed it tells more.
+        log(LogLevel::kWarning, "the simulator cannot help: {}", opened.status().message());
+      }
+    }
+    if (accelerator_) {
+      runners.push_back(accelerator_.get());
+      choice = choose_runner(graph(), node, runners);
+      runners.pop_back();
     }
   }
-  if (accelerator_) {
-    runners.insert(offer.is_fallback ? runners.end() : runners.begin(), accelerator_.get());
+  return choices;
+}
+
+// The model loads if the program could still register what it lacks.
+Status Model::note_refusal(const Status& refusal, bool could_be_custom,
+                           const PlanOptions& options) {
+  accelerator_.reset();
+  if (refusal.code() != RKNN_ERR_FAIL) {
+    return refusal;
   }
-  return runners;
+  const std::string_view cure =
+      options.are_devices_named ? "name another device too, or allow the CPU as a fallback"
+      : could_be_custom ? "call rknn_register_custom_ops, or convert the network without them"
+                        : "convert the network without them";
+  runnable_ = Status::unsupported("{}; {}", refusal.message(), cure);
+  return could_be_custom && !options.are_devices_named ? Status::ok() : runnable_;
 }
 
 // Some faults show only when a node is planned. Returns whether it found any in the NPU's nodes.
@@ -96,31 +144,43 @@ bool Model::mark_unplannable_nodes(const Backend& backend, const GraphPart& part
   return has_marked;
 }
 
-Status Model::prepare(const std::vector<const Backend*>& backends, const AcceleratorOffer& offer) {
+Status Model::prepare(const std::vector<const Backend*>& backends, const AcceleratorOffer& offer,
+                      const PlanOptions& options) {
   parts_.clear();
-  ASSIGN_OR_RETURN(const Runners runners, find_runners(backends, offer));
-  const Result<std::vector<Placement>> placements = partition(graph(), runners);
-  if (!placements.is_ok()) {
-    runnable_ = placements.status();
-    const bool may_run_later = lacks_only_custom_operators(graph(), runners);
-    accelerator_.reset();
-    return may_run_later ? Status::ok() : runnable_;
+  places_.clear();
+  ASSIGN_OR_RETURN(const std::vector<RunnerChoice> choices, choose_runners(backends, offer));
+  for (const auto& [runner, refusals] : choices) {
+    places_.push_back({std::string(runner == nullptr ? "" : runner->name()), refusals.message()});
   }
-  for (const auto& [runner, part] : placements.value()) {
+  if (options.only_places) {
+    runnable_ = Status::unsupported("the model was only checked; compile it");
+    return Status::ok();
+  }
+  if (const Status refusal = check_choices(graph(), choices); !refusal.is_ok()) {
+    return note_refusal(refusal, lacks_only_custom_operators(graph(), choices), options);
+  }
+  std::vector<Placement> placements = group_into_parts(graph(), choices);
+  is_split_into_layers_ = options.splits_into_layers;
+  if (is_split_into_layers_) {
+    placements = split_into_layers(graph(), file_.origin.nodes, placements);
+  }
+  for (const auto& [runner, part] : placements) {
+    RETURN_IF_ERROR(options.interruption == nullptr ? Status::ok() : options.interruption->check());
+    Part& planned = parts_.emplace_back(Part{part, nullptr, std::string(runner->name())});
     const auto backend = std::find(backends.begin(), backends.end(), runner);
     if (backend == backends.end()) {
-      parts_.push_back({part, nullptr});
       continue;
     }
+    const TracedScope traced(Phase::kCompile, runner->name(), "prepare");
     Result<std::unique_ptr<Segment>> segment = (*backend)->prepare(graph(), part);
-    if (!segment.is_ok() && offer.open && offer.is_fallback &&
+    const bool is_late = segment.status().code() == RKNN_ERR_TIMEOUT;
+    if (!segment.is_ok() && !is_late && offer.open && offer.is_fallback &&
         mark_unplannable_nodes(**backend, part)) {
-      return prepare(backends, offer);
+      return prepare(backends, offer, options);
     }
-    RETURN_IF_ERROR(segment.status());
-    parts_.push_back({part, std::move(segment).value()});
+    ASSIGN_OR_RETURN(planned.segment, std::move(segment));
   }
-  return accelerator_ ? accelerator_->plan(placements.value()) : Status::ok();
+  return accelerator_ ? accelerator_->plan(placements) : Status::ok();
 }
 
 }  // namespace outcrop

@@ -1,30 +1,28 @@
 #include "core/partition.h"
 
 #include <algorithm>
-#include <set>
 #include <string>
 
 namespace outcrop {
 namespace {
 
-Status check_support(const Graph& graph, const Runners& runners) {
-  std::set<std::string_view> named;
-  std::string reasons;
-  for (const Node& node : graph.nodes) {
-    const Status status = find_runner(graph, node, runners).status();
-    if (status.code() == RKNN_ERR_MODEL_INVALID) {
-      return status.within(describe(node));
+// Nodes without a runner, for one reason.
+struct Refused {
+  std::string_view reason;
+  std::vector<const Node*> nodes;
+
+  std::string describe_all() const {
+    constexpr size_t kMostNamed = 12;
+    std::string text;
+    for (size_t number = 0; number < std::min(nodes.size(), kMostNamed); ++number) {
+      text += (number == 0 ? "" : ", ") + describe(*nodes[number]);
     }
-    if (!status.is_ok() && named.insert(node.source_op).second) {
-      reasons += fmt::format("{}: {}; ", describe(node), status.message());
+    if (nodes.size() > kMostNamed) {
+      text += fmt::format(" and {} more", nodes.size() - kMostNamed);
     }
+    return fmt::format("{}: {}", text, reason);
   }
-  if (!reasons.empty()) {
-    return Status::unsupported("the model cannot run: {}convert the network without {}", reasons,
-                               named.size() == 1 ? "that operator" : "those operators");
-  }
-  return Status::ok();
-}
+};
 
 void add_once(std::vector<TensorId>& list, TensorId tensor) {
   if (std::find(list.begin(), list.end(), tensor) == list.end()) {
@@ -65,27 +63,62 @@ void find_borders(const Graph& graph, std::vector<Placement>& placements) {
 
 }  // namespace
 
-Result<const NodeRunner*> find_runner(const Graph& graph, const Node& node,
-                                      const Runners& runners) {
+RunnerChoice choose_runner(const Graph& graph, const Node& node, const Runners& runners) {
+  RunnerChoice choice;
   int code = RKNN_ERR_FAIL;
   std::string reasons;
-  for (const NodeRunner* runner : runners) {
-    const Status status = runner->supports(graph, node);
-    if (status.is_ok()) {
-      return runner;
-    }
-    code = status.code() == RKNN_ERR_FAIL ? code : status.code();
+  for (size_t number = 0; number < runners.size() && choice.runner == nullptr; ++number) {
+    const Status status = runners[number]->supports(graph, node);
+    choice.runner = status.is_ok() ? runners[number] : nullptr;
+    code = status.is_ok() || status.code() == RKNN_ERR_FAIL ? code : status.code();
     reasons += (reasons.empty() || status.message().empty() ? "" : ", and ") + status.message();
+    if (!status.is_ok()) {
+      choice.refusals = Status::error(code, "{}", reasons);
+    }
   }
-  return Status::error(code, "{}", reasons);
+  return choice;
 }
 
-Result<std::vector<Placement>> partition(const Graph& graph, const Runners& runners) {
-  RETURN_IF_ERROR(check_support(graph, runners));
+Status check_choices(const Graph& graph, const std::vector<RunnerChoice>& choices) {
+  std::vector<Refused> refused;
+  for (size_t number = 0; number < choices.size(); ++number) {
+    const Node& node = graph.nodes[number];
+    const Status& refusals = choices[number].refusals;
+    if (choices[number].runner != nullptr) {
+      continue;
+    }
+    if (refusals.code() == RKNN_ERR_MODEL_INVALID) {
+      return refusals.within(describe(node));
+    }
+    const auto alike = std::find_if(refused.begin(), refused.end(), [&](const Refused& each) {
+      return each.reason == refusals.message() && each.nodes[0]->source_op == node.source_op;
+    });
+    (alike == refused.end() ? refused.emplace_back(Refused{refusals.message(), {}}) : *alike)
+        .nodes.push_back(&node);
+  }
+  std::string reasons;
+  for (const Refused& each : refused) {
+    reasons += (reasons.empty() ? "" : "; ") + each.describe_all();
+  }
+  return refused.empty() ? Status::ok() : Status::unsupported("the model cannot run: {}", reasons);
+}
+
+bool lacks_only_custom_operators(const Graph& graph, const std::vector<RunnerChoice>& choices) {
+  for (size_t number = 0; number < choices.size(); ++number) {
+    const auto& [runner, refusals] = choices[number];
+    if (runner == nullptr && (refusals.code() != RKNN_ERR_FAIL || graph.nodes[number].is_for_npu)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::vector<Placement> group_into_parts(const Graph& graph,
+                                        const std::vector<RunnerChoice>& choices) {
   std::vector<Placement> placements;
   for (size_t number = 0; number < graph.nodes.size(); ++number) {
-    const NodeRunner* runner = find_runner(graph, graph.nodes[number], runners).value();
-    if (placements.empty() || placements.back().runner != runner) {
+    const NodeRunner* runner = choices[number].runner;
+    if (placements.empty() || placements.back().runner != runner || runner->takes_single_nodes()) {
       placements.push_back({runner, {number, number, {}, {}}});
     }
     ++placements.back().part.end_node;
@@ -94,11 +127,30 @@ Result<std::vector<Placement>> partition(const Graph& graph, const Runners& runn
   return placements;
 }
 
-bool lacks_only_custom_operators(const Graph& graph, const Runners& runners) {
-  return std::all_of(graph.nodes.begin(), graph.nodes.end(), [&](const Node& node) {
-    const int code = find_runner(graph, node, runners).status().code();
-    return code == RKNN_SUCC || (code == RKNN_ERR_FAIL && !node.is_for_npu);
-  });
+Result<std::vector<Placement>> partition(const Graph& graph, const Runners& runners) {
+  std::vector<RunnerChoice> choices;
+  for (const Node& node : graph.nodes) {
+    choices.push_back(choose_runner(graph, node, runners));
+  }
+  RETURN_IF_ERROR(check_choices(graph, choices));
+  return group_into_parts(graph, choices);
+}
+
+std::vector<Placement> split_into_layers(const Graph& graph, const std::vector<size_t>& origins,
+                                         const std::vector<Placement>& placements) {
+  std::vector<Placement> layers;
+  for (const auto& [runner, part] : placements) {
+    for (size_t first = part.first_node; first < part.end_node;
+         first = layers.back().part.end_node) {
+      size_t end = first + 1;
+      while (end < std::min(part.end_node, origins.size()) && origins[end] == origins[first]) {
+        ++end;
+      }
+      layers.push_back({runner, isolate(graph, first, end)});
+      layers.back().part.outputs = isolate(graph, end - 1, end).outputs;
+    }
+  }
+  return layers;
 }
 
 GraphPart isolate(const Graph& graph, size_t first_node, size_t end_node) {

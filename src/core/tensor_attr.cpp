@@ -8,10 +8,6 @@
 namespace outcrop {
 namespace {
 
-Shape as_nhwc(const Shape& image) {
-  return {image[kBatchAxis], image[kRowAxis], image[kColumnAxis], image[kChannelAxis]};
-}
-
 // Everything but the strides. `padded_count` is the elements with all padding.
 rknn_tensor_attr make_attr(const Endpoint& endpoint, rknn_tensor_format format, const Shape& dims,
                            DataType type, int64_t padded_count) {
@@ -84,6 +80,15 @@ Shape native_dims(const Endpoint& endpoint) {
 }
 
 }  // namespace
+
+Shape as_nhwc(const Shape& image) {
+  return {image[kBatchAxis], image[kRowAxis], image[kColumnAxis], image[kChannelAxis]};
+}
+
+bool names(const rknn_tensor_attr& attr, const Endpoint& endpoint) {
+  const std::string_view name = endpoint.tensor().name;
+  return name.substr(0, sizeof(attr.name) - 1) == text_in(attr.name);
+}
 
 rknn_tensor_attr native_attr(const Endpoint& endpoint) {
   const Shape dims = native_dims(endpoint);

@@ -16,4 +16,9 @@ rknn_tensor_attr native_attr(const Endpoint& endpoint);
 
 rknn_tensor_attr native_nhwc_output_attr(const Endpoint& output);
 
+// Whether the attribute has the endpoint's name, as far as its field holds that.
+bool names(const rknn_tensor_attr& attr, const Endpoint& endpoint);
+
+Shape as_nhwc(const Shape& image);
+
 }  // namespace outcrop

@@ -2,7 +2,10 @@
 
 #include <cstring>
 
+#include "base/text.h"
+#include "base/trace.h"
 #include "core/caller_format.h"
+#include "core/tensor_attr.h"
 #include "mem/cache_model.h"
 
 namespace outcrop {
@@ -13,49 +16,39 @@ using mem::SyncDirection;
 // The largest int8, a NaN as float16 and 3e38 as float32: hard to overlook in any result.
 constexpr uint8_t kPoison = 0x7F;
 
-std::string_view name_in(const rknn_tensor_attr& attr) {
-  return {attr.name, strnlen(attr.name, sizeof(attr.name) - 1)};
-}
-
 }  // namespace
 
 ZeroCopyFlow::ZeroCopyFlow(const Model& model, Executor& executor, Checker& checker, uint32_t flags)
-    : executor_(executor), checker_(checker), flags_(flags) {
-  for (const Endpoint& input : model.inputs()) {
-    inputs_.push_back({&input, {}, {}});
-  }
-  for (const Endpoint& output : model.outputs()) {
-    outputs_.push_back({&output, {}, {}});
+    : executor_(executor), checker_(checker), flags_(flags), input_count_(model.inputs().size()) {
+  for (const std::vector<Endpoint>* endpoints : {&model.inputs(), &model.outputs()}) {
+    for (const Endpoint& endpoint : *endpoints) {
+      bindings_.push_back({&endpoint});
+    }
   }
 }
 
+// ---- Binding
+
 // Nothing in an attribute tells its direction, so the name decides. The index only breaks a tie,
 // as between long names that were cut alike.
-ZeroCopyFlow::Binding* ZeroCopyFlow::find_binding(const rknn_tensor_attr& attr) {
-  Binding* found = nullptr;
-  for (std::vector<Binding>* bindings : {&inputs_, &outputs_}) {
-    for (Binding& binding : *bindings) {
-      const std::string_view name = binding.endpoint->tensor().name;
-      if (name.substr(0, sizeof(attr.name) - 1) != name_in(attr)) {
-        continue;
-      }
-      if (binding.endpoint->index() == attr.index) {
-        return &binding;
-      }
-      found = found == nullptr ? &binding : found;
+Result<const Endpoint*> ZeroCopyFlow::find_endpoint(const rknn_tensor_attr& attr) const {
+  const Endpoint* found = nullptr;
+  for (const Binding& binding : bindings_) {
+    if (names(attr, *binding.endpoint) && binding.endpoint->index() == attr.index) {
+      return binding.endpoint;
     }
+    found = found == nullptr && names(attr, *binding.endpoint) ? binding.endpoint : found;
+  }
+  if (found == nullptr) {
+    return Status::error(RKNN_ERR_FAIL,
+                         "no input or output is named '{}'; pass an attribute from rknn_query",
+                         text_in(attr.name));
   }
   return found;
 }
 
-Status ZeroCopyFlow::bind(const mem::Region& region, const rknn_tensor_attr& attr) {
-  Binding* binding = find_binding(attr);
-  if (binding == nullptr) {
-    return Status::error(RKNN_ERR_FAIL,
-                         "no input or output is named '{}'; pass an attribute from rknn_query",
-                         name_in(attr));
-  }
-  const Endpoint& endpoint = *binding->endpoint;
+Result<DataFormat> ZeroCopyFlow::check(const Endpoint& endpoint, const mem::Region& region,
+                                       const rknn_tensor_attr& attr) const {
   ASSIGN_OR_RETURN(const DataFormat format, format_of(endpoint, attr, checker_));
   if (region.size < byte_size(endpoint, format)) {
     return Status::error(RKNN_ERR_FAIL,
@@ -66,11 +59,62 @@ Status ZeroCopyFlow::bind(const mem::Region& region, const rknn_tensor_attr& att
                          endpoint.is_input() ? "RKNN_QUERY_NATIVE_INPUT_ATTR"
                                              : "the native output query for that layout");
   }
-  binding->is_attached = executor_.attach(endpoint, region, format);
-  binding->format = format;
-  binding->region = {region.buffer, region.offset, byte_size(endpoint, format)};
-  return Status::ok();
+  return format;
 }
+
+void ZeroCopyFlow::bind(const Endpoint& endpoint, const mem::Region& region,
+                        const DataFormat& format) {
+  const bool is_attached = executor_.attach(endpoint, region, format);
+  binding_of(endpoint) = {&endpoint,
+                          {region.buffer, region.offset, byte_size(endpoint, format)},
+                          region.size,
+                          format,
+                          is_attached ? Worker::kAccelerator : Worker::kNone};
+}
+
+void ZeroCopyFlow::bind_tensor(const Endpoint& endpoint, const mem::Region& region,
+                               const DataFormat& format, bool may_share) {
+  bind(endpoint, region, format);
+  Binding& binding = binding_of(endpoint);
+  binding.is_tensor = true;
+  if (!may_share) {
+    executor_.attach(endpoint, {}, format);
+    binding.worker = Worker::kNone;
+  } else if (executor_.borrow(endpoint, region.data(), format)) {
+    binding.worker = Worker::kCpu;
+  }
+}
+
+void ZeroCopyFlow::unbind(const Endpoint& endpoint) {
+  Binding& binding = binding_of(endpoint);
+  if (binding.worker != Worker::kNone) {
+    executor_.attach(endpoint, {}, binding.format);
+  }
+  binding = {&endpoint};
+}
+
+void ZeroCopyFlow::follow(ZeroCopyFlow& other) {
+  for (size_t number = 0; number < bindings_.size(); ++number) {
+    const Binding& theirs = other.bindings_[number];
+    if (theirs.is_tensor) {
+      other.unbind(*theirs.endpoint);
+    }
+    bindings_[number].is_owed = !bindings_[number].region && (theirs.region || theirs.is_owed);
+  }
+}
+
+void ZeroCopyFlow::copy(const ZeroCopyFlow& other) {
+  for (size_t number = 0; number < bindings_.size(); ++number) {
+    const Binding& theirs = other.bindings_[number];
+    if (theirs.region && !theirs.is_tensor) {
+      bind(*bindings_[number].endpoint,
+           {theirs.region.buffer, theirs.region.offset, theirs.given_size}, theirs.format);
+    }
+    bindings_[number].is_owed = theirs.is_owed;
+  }
+}
+
+// ---- Runs
 
 bool ZeroCopyFlow::caller_owes_sync(const Binding& binding) const {
   const mem::Buffer& buffer = *binding.region.buffer;
@@ -85,7 +129,12 @@ bool ZeroCopyFlow::caller_owes_sync(const Binding& binding) const {
 }
 
 Status ZeroCopyFlow::check_before_run(const Binding& binding) {
-  if (!checker_.is_on() || !binding.region) {
+  if (binding.is_owed) {
+    return Status::error(RKNN_ERR_FAIL,
+                         "{} has no memory for the shapes now selected; call rknn_set_io_mem again",
+                         binding.endpoint->describe());
+  }
+  if (!checker_.is_on() || !binding.region || binding.is_tensor) {
     return Status::ok();
   }
   const Endpoint& endpoint = *binding.endpoint;
@@ -117,21 +166,31 @@ Status ZeroCopyFlow::check_before_run(const Binding& binding) {
 
 // Memory that is not attached is read and written through the CPU's cache, in a device's stead. So
 // it is synced for that access, whatever the flags say.
-Status ZeroCopyFlow::read_inputs() {
-  for (const std::vector<Binding>* bindings : {&inputs_, &outputs_}) {
-    for (const Binding& binding : *bindings) {
-      RETURN_IF_ERROR(check_before_run(binding));
-    }
+Status ZeroCopyFlow::read_input(const Binding& binding) {
+  const mem::Region& region = binding.region;
+  if (region.buffer->is_gone()) {
+    return Status::error(RKNN_ERR_FAIL,
+                         "the imported memory of {} was destroyed; bind other memory first",
+                         binding.endpoint->describe());
   }
-  for (const auto& [endpoint, region, format, is_attached] : inputs_) {
-    if (region && region.buffer->is_gone()) {
-      return Status::error(RKNN_ERR_FAIL,
-                           "the imported memory of {} was destroyed; bind other memory first",
-                           endpoint->describe());
-    }
-    if (region && !is_attached) {
-      RETURN_IF_ERROR(region.sync(SyncDirection::kBoth));
-      RETURN_IF_ERROR(executor_.write_input(*endpoint, format, region.data()));
+  if (binding.worker != Worker::kAccelerator) {
+    RETURN_IF_ERROR(region.sync(SyncDirection::kBoth));
+  }
+  return binding.worker == Worker::kNone
+             ? executor_.write_input(*binding.endpoint, binding.format, region.data())
+             : Status::ok();
+}
+
+Status ZeroCopyFlow::read_inputs() {
+  const TracedScope traced(Phase::kRun, "host", "inputs");
+  for (const Binding& binding : bindings_) {
+    RETURN_IF_ERROR(check_before_run(binding));
+  }
+  for (const Binding& binding : bindings_) {
+    if (binding.region && binding.endpoint->is_input()) {
+      RETURN_IF_ERROR(read_input(binding));
+    } else if (binding.worker == Worker::kCpu) {
+      RETURN_IF_ERROR(binding.region.sync(SyncDirection::kFromDevice));
     }
   }
   return Status::ok();
@@ -139,27 +198,37 @@ Status ZeroCopyFlow::read_inputs() {
 
 Status ZeroCopyFlow::write_output(const Binding& binding) {
   const mem::Region& region = binding.region;
-  RETURN_IF_ERROR(region.sync(SyncDirection::kFromDevice));
-  if (checker_.is_on()) {
-    std::memset(region.data(), kPoison, region.size);  // What stays is the padding.
+  if (binding.worker == Worker::kNone) {
+    RETURN_IF_ERROR(region.sync(SyncDirection::kFromDevice));
+    if (checker_.is_on() && !binding.is_tensor) {
+      std::memset(region.data(), kPoison, region.size);  // What stays is the padding.
+    }
+    RETURN_IF_ERROR(executor_.read_output(*binding.endpoint, binding.format, region.data()));
   }
-  RETURN_IF_ERROR(executor_.read_output(*binding.endpoint, binding.format, region.data()));
-  return region.sync(SyncDirection::kToDevice);
+  return binding.worker == Worker::kAccelerator ? Status::ok()
+                                                : region.sync(SyncDirection::kToDevice);
 }
 
 Status ZeroCopyFlow::write_outputs() {
-  for (const Binding& binding : outputs_) {
-    if (!binding.region || binding.region.buffer->is_gone()) {
+  const TracedScope traced(Phase::kRun, "host", "outputs");
+  for (const Binding& binding : bindings_) {
+    if (binding.endpoint->is_input() || !binding.region || binding.region.buffer->is_gone()) {
       continue;
     }
-    if (!binding.is_attached) {
-      RETURN_IF_ERROR(write_output(binding));
-    }
-    if (checker_.is_on()) {
+    RETURN_IF_ERROR(write_output(binding));
+    if (checker_.is_on() && !binding.is_tensor) {
       mem::cache_model().note_device_write(binding.region, caller_owes_sync(binding));
     }
   }
   return Status::ok();
+}
+
+int64_t ZeroCopyFlow::copied_bytes() const {
+  int64_t bytes = 0;
+  for (const Binding& binding : bindings_) {
+    bytes += binding.worker == Worker::kNone ? binding.region.size : 0;
+  }
+  return bytes;
 }
 
 }  // namespace outcrop

@@ -11,11 +11,13 @@ namespace {
 
 using Origin = Attributes::Origin;
 
-// These show in the shapes and types of a node's results, or matter only to training.
+// These show in the shapes and types of a node's results, or matter only to training. The last
+// two are the reader's own notes for a Loop.
 constexpr std::string_view kSettledAttributes =
     "allowzero blocksize consumed_inputs dtype hidden_size is_test keepdims momentum "
     "noop_with_empty_axes num_outputs "
-    "output_dtype output_height output_width saturate seed sorted stash_type to";
+    "output_dtype output_height output_width saturate seed sorted stash_type to "
+    "has_condition variables";
 
 bool has_first(const std::vector<TensorId>& ids, size_t count) {
   const auto first_missing = std::find(ids.begin(), ids.end(), kNoTensor);
@@ -98,11 +100,14 @@ Status plan_node(const Graph& graph, const Node& node, Planner& planner, Tuning 
 }
 
 // Only its operator knows all that a node must satisfy, so the node is planned once for nothing.
-// The plain form packs no weights.
+// The plain form packs no weights, and operands that come from outside are not copied.
 Status rehearse(const Graph& graph, const Node& node) {
   GraphPart part;
-  part.inputs = activations_among(graph, node.inputs);
-  Planner planner(graph, part, {&kernels::kScalarKernels, ThreadPool::shared(1)});
+  std::remove_copy(node.inputs.begin(), node.inputs.end(), std::back_inserter(part.inputs),
+                   kNoTensor);
+  PlanningOptions options;
+  options.is_rehearsal = true;
+  Planner planner(graph, part, {&kernels::kScalarKernels, ThreadPool::shared(1)}, options);
   return plan_node(graph, node, planner, Tuning::kReferenceOnly);
 }
 
@@ -123,7 +128,7 @@ Status Emulator::supports(const Graph& graph, const Node& node) const {
   }
   RETURN_IF_ERROR(check_attributes(node, *row));
   // The fault is then an earlier node's, and that one is named.
-  if (find_shapeless(graph, node) != nullptr) {
+  if (find_shapeless(graph, node) != nullptr && node.bodies.empty()) {
     return Status::ok();
   }
   RETURN_IF_ERROR(check_types(graph, node, *row));
@@ -133,8 +138,15 @@ Status Emulator::supports(const Graph& graph, const Node& node) const {
 
 Result<std::unique_ptr<Segment>> Emulator::prepare(const Graph& graph,
                                                    const GraphPart& part) const {
-  Planner planner(graph, part, cpu_);
+  ASSIGN_OR_RETURN(std::unique_ptr<Segment> segment, plan(graph, part));
+  return segment;
+}
+
+Result<std::unique_ptr<Plan>> Emulator::plan(const Graph& graph, const GraphPart& part) const {
+  Planner planner(graph, part, cpu_, options_);
   for (size_t number = part.first_node; number < part.end_node; ++number) {
+    RETURN_IF_ERROR(options_.interruption == nullptr ? Status::ok()
+                                                     : options_.interruption->check());
     const Node& node = graph.nodes[number];
     if (const Tensor* shapeless = find_shapeless(graph, node)) {
       return Status::unsupported("{}: the shape of '{}' is unknown; declare it in the value_info",
@@ -149,7 +161,7 @@ Result<std::unique_ptr<Segment>> Emulator::prepare(const Graph& graph,
     planner.begin_node(number);
     RETURN_IF_ERROR(plan_node(graph, node, planner, tuning_).within(describe(node)));
   }
-  return std::unique_ptr<Segment>(std::move(planner).finish());
+  return std::move(planner).finish();
 }
 
 }  // namespace outcrop::emulator

@@ -6,10 +6,10 @@ namespace {
 std::map<std::string_view, Operator> join_tables() {
   std::map<std::string_view, Operator> operators;
   for (const auto table :
-       {binary_operators, conversion_operators, convolution_operators, generating_operators,
-        indexing_operators, matrix_operators, movement_operators, normalization_operators,
-        pooling_operators, recurrent_operators, reduction_operators, resize_operators,
-        sampling_operators, slicing_operators, unary_operators}) {
+       {binary_operators, control_flow_operators, conversion_operators, convolution_operators,
+        generating_operators, indexing_operators, matrix_operators, movement_operators,
+        normalization_operators, pooling_operators, recurrent_operators, reduction_operators,
+        resize_operators, sampling_operators, slicing_operators, unary_operators}) {
     for (const Operator& row : table()) {
       operators.emplace(row.name, row);
     }

@@ -34,6 +34,7 @@ struct Operator {
 using OperatorTable = std::vector<Operator>;
 
 OperatorTable binary_operators();
+OperatorTable control_flow_operators();
 OperatorTable conversion_operators();
 OperatorTable convolution_operators();
 OperatorTable generating_operators();

@@ -6,7 +6,7 @@
 namespace outcrop::emulator {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+constexpr Interruption kNoInterruption;
 
 class PlanInstance final : public SegmentInstance {
  public:
@@ -16,26 +16,28 @@ class PlanInstance final : public SegmentInstance {
         addresses_(plan.buffers.size()) {}
 
   Status run(const TensorAddresses& tensors, WorkingMemory lent, NodeTimes* times) override {
-    uint8_t* arena = choose_arena(lent);
-    for (size_t id = 0; id < addresses_.size(); ++id) {
-      addresses_[id] = address_of(plan_.buffers[id], arena, tensors);
-    }
+    plan_.find_buffers(choose_arena(lent), addresses_.data(),
+                       [&](TensorId tensor) { return tensors[tensor]; });
+    const ThreadPool::Caller caller(*plan_.cpu.threads);
     std::atomic<const char*> failure = nullptr;
-    const Frame frame{addresses_.data(), scratch_.data(), plan_.scratch_size, *plan_.cpu.threads,
-                      failure};
+    const Frame frame{addresses_.data(),  scratch_.data(), plan_.scratch_size,
+                      *plan_.cpu.threads, failure,         *interruption_};
     for (const auto& [node, step] : plan_.steps) {
       const auto start = times == nullptr ? Clock::time_point() : Clock::now();
       step->run(frame);
       if (times != nullptr) {
         (*times)[node] += Clock::now() - start;
       }
+      RETURN_IF_ERROR(interruption_->check());
       if (failure != nullptr) {
-        return Status::error(RKNN_ERR_FAIL, "{}: {}", describe(plan_.graph->nodes[node]),
-                             failure.load());
+        return Status::error(failure == kLoopTooLong ? RKNN_ERR_TIMEOUT : RKNN_ERR_FAIL, "{}: {}",
+                             describe(plan_.graph->nodes[node]), failure.load());
       }
     }
     return Status::ok();
   }
+
+  void obey(const Interruption& interruption) override { interruption_ = &interruption; }
 
  private:
   uint8_t* choose_arena(WorkingMemory lent) {
@@ -51,15 +53,8 @@ class PlanInstance final : public SegmentInstance {
     return own_arena_.data();
   }
 
-  static uint8_t* address_of(const Plan::Buffer& buffer, uint8_t* arena,
-                             const TensorAddresses& tensors) {
-    if (buffer.is_in_arena()) {
-      return arena + buffer.arena_offset;
-    }
-    return buffer.is_constant() ? buffer.constant.data() : tensors[buffer.border_tensor];
-  }
-
   const Plan& plan_;
+  const Interruption* interruption_ = &kNoInterruption;
   AlignedBuffer own_arena_;
   AlignedBuffer scratch_;
   std::vector<uint8_t*> addresses_;

@@ -21,6 +21,7 @@ struct Frame {
   int64_t scratch_size;  // Of each thread.
   ThreadPool& threads;
   std::atomic<const char*>& failure;
+  const Interruption& interruption;
 
   template <typename T = uint8_t>
   T* at(BufferId buffer) const {
@@ -30,6 +31,10 @@ struct Frame {
   void fail(const char* reason) const { failure = reason; }
   uint8_t* scratch_of(int thread) const { return scratch + thread * scratch_size; }
 };
+
+// The one failure that is a timeout.
+inline constexpr char kLoopTooLong[] =
+    "the loop did not end in time; check its condition, or raise the timeout";
 
 class Step {
  public:
@@ -41,7 +46,7 @@ class Step {
 struct Plan final : Segment {
   // A constant, a tensor on the segment's border, or else a place in the arena.
   struct Buffer {
-    AlignedBuffer constant;
+    SharedBytes constant;
     TensorId border_tensor = kNoTensor;
     int64_t arena_offset = 0;
 
@@ -62,6 +67,17 @@ struct Plan final : Segment {
   int64_t scratch_size = 0;
 
   Result<std::unique_ptr<SegmentInstance>> instantiate() const override;
+
+  // Fills `addresses`, by BufferId. border_address(tensor) tells where a tensor on the border lies.
+  template <typename BorderAddress>
+  void find_buffers(uint8_t* arena, uint8_t** addresses, BorderAddress border_address) const {
+    for (const Buffer& buffer : buffers) {
+      // No step writes a constant.
+      *addresses++ = buffer.is_in_arena()   ? arena + buffer.arena_offset
+                     : buffer.is_constant() ? const_cast<uint8_t*>(buffer.constant.data())
+                                            : border_address(buffer.border_tensor);
+    }
+  }
 };
 
 }  // namespace outcrop::emulator

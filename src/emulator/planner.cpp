@@ -11,8 +11,8 @@ namespace outcrop::emulator {
 using kernels::ChannelTransform;
 using kernels::StridedCopy;
 
-Planner::Planner(const Graph& graph, const GraphPart& part, Cpu cpu)
-    : graph_(graph), part_(part), plan_(std::make_unique<Plan>()) {
+Planner::Planner(const Graph& graph, const GraphPart& part, Cpu cpu, PlanningOptions options)
+    : graph_(graph), part_(part), plan_(std::make_unique<Plan>()), options_(std::move(options)) {
   plan_->graph = &graph;
   plan_->cpu = std::move(cpu);
   for (const TensorId id : part.inputs) {
@@ -20,6 +20,13 @@ Planner::Planner(const Graph& graph, const GraphPart& part, Cpu cpu)
     values_[id] = temporary(tensor.shape, tensor.encoding, Layout::kChannelsLast);
     plan_->buffers.back().border_tensor = id;
   }
+}
+
+std::string Planner::next_layer_key() {
+  if (options_.weights == nullptr || options_.store_key.empty()) {
+    return {};
+  }
+  return fmt::format("{} {}.{}", options_.store_key, node_, node_layers_++);
 }
 
 Value Planner::temporary(Shape shape, Encoding encoding, Layout layout) {
@@ -36,7 +43,7 @@ Value Planner::constant(Shape shape, Encoding encoding, Layout layout) {
 }
 
 uint8_t* Planner::constant_data(const Value& value) const {
-  return plan_->buffers[value.buffer].constant.data();
+  return const_cast<uint8_t*>(plan_->buffers[value.buffer].constant.data());  // Not shared yet.
 }
 
 Value Planner::value_of(TensorId id) {
@@ -160,7 +167,14 @@ void Planner::reserve_scratch(int64_t size) {
 
 std::unique_ptr<Plan> Planner::finish() && {
   for (size_t id = 0; id < lifetimes_.size(); ++id) {
-    if (!plan_->buffers[id].is_in_arena()) {
+    Plan::Buffer& buffer = plan_->buffers[id];
+    const bool is_in_arena = buffer.is_in_arena();
+    if (buffer.is_constant() && lifetimes_[id].first_step > lifetimes_[id].last_step) {
+      buffer.constant = {};  // Steps read only another form of it.
+    } else if (buffer.is_constant() && options_.weights != nullptr) {
+      buffer.constant = options_.weights->share(buffer.constant);
+    }
+    if (!is_in_arena) {
       lifetimes_[id] = {};
     }
   }

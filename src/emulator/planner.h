@@ -4,10 +4,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "core/backend.h"
+#include "core/weight_store.h"
 #include "emulator/arena.h"
 #include "emulator/plan.h"
 #include "kernels/channel_transform.h"
@@ -32,6 +34,15 @@ struct View {
   Strides strides;
 };
 
+// Both pointers may be null, and are needed only while planning.
+struct PlanningOptions {
+  WeightStore* weights = nullptr;
+  // Names the graph and its shapes in the store. If it is empty, no layer is stored.
+  std::string store_key = {};
+  const Interruption* interruption = nullptr;
+  bool is_rehearsal = false;  // The plan will never run.
+};
+
 // Builds a plan, one node after another.
 //
 // An operator asks for its operands in the layout and encoding that suit it, and defines its result
@@ -39,12 +50,18 @@ struct View {
 // convolutions pass channels-last int8 to each other untouched.
 class Planner {
  public:
-  Planner(const Graph& graph, const GraphPart& part, Cpu cpu);
+  Planner(const Graph& graph, const GraphPart& part, Cpu cpu, PlanningOptions options);
 
   const Cpu& cpu() const { return plan_->cpu; }
+  const PlanningOptions& options() const { return options_; }
 
   // Later steps count as this node's time.
-  void begin_node(size_t node) { node_ = node; }
+  void begin_node(size_t node) {
+    node_ = node;
+    node_layers_ = 0;
+  }
+  // The name of the node's next layer in the store. Empty if it is not to be stored.
+  std::string next_layer_key();
 
   bool is_defined(TensorId tensor) const { return values_.count(tensor) > 0; }
   // A tensor that is defined already, in the layout that it has.
@@ -100,7 +117,9 @@ class Planner {
   const Graph& graph_;
   const GraphPart& part_;
   std::unique_ptr<Plan> plan_;
+  PlanningOptions options_;
   size_t node_ = 0;
+  int node_layers_ = 0;
   std::vector<Lifetime> lifetimes_;  // By buffer.
   std::map<TensorId, Value> values_;
 };

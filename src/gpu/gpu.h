@@ -4,7 +4,6 @@
 #include <memory>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "core/backend.h"
 #include "opencl/device.h"
@@ -18,19 +17,9 @@ struct Options {
   std::string cache_folder;
 };
 
-// By TensorId, the caller's buffers for the inputs and outputs of a part. Each is dense and
-// row-major, so NCHW if 4-D, in its tensor's own type.
-using TensorBuffers = std::vector<cl_mem>;
-
-// What the segments of this backend instantiate.
-class Instance : public SegmentInstance {
- public:
-  // Puts one run into the device's queue, and neither flushes nor waits. It works on tensor number
-  // `sample` of each buffer. A buffer that does not fit is refused before anything is enqueued.
-  // The instance may be used again, or destroyed, while the work is pending.
-  virtual Status enqueue(const TensorBuffers& buffers, int64_t sample) = 0;
-};
-
+// Its instances have SegmentInstance::enqueue, which neither flushes nor waits. It works on tensor
+// number `sample` of each cl_mem, and refuses one that does not fit before anything is enqueued.
+// The instance may be used again, or destroyed, while the work is pending.
 class Gpu final : public Backend {
  public:
   explicit Gpu(std::shared_ptr<opencl::Device> device, Options options = {})

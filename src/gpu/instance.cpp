@@ -68,7 +68,7 @@ class Stopwatch {
 };
 
 // Each step has a kernel object of its own, whose arguments are set once.
-class PlanInstance final : public Instance {
+class PlanInstance final : public SegmentInstance {
  public:
   explicit PlanInstance(const Plan& plan) : plan_(plan) {}
 
@@ -104,7 +104,7 @@ class PlanInstance final : public Instance {
     return stopwatch.add_times();
   }
 
-  Status enqueue(const TensorBuffers& buffers, int64_t sample) override {
+  Status enqueue(const std::vector<void*>& buffers, int64_t sample) override {
     for (size_t i = 0; i < imports_.size(); ++i) {
       RETURN_IF_ERROR(attach(plan_.inputs[i], imports_[i], kCopySource, buffers, sample));
     }
@@ -212,11 +212,11 @@ class PlanInstance final : public Instance {
   }
 
   Status attach(const Plan::Border& border, const opencl::Kernel& copy, CopyArgument argument,
-                const TensorBuffers& buffers, int64_t sample) const {
+                const std::vector<void*>& buffers, int64_t sample) const {
     if (static_cast<size_t>(border.tensor) >= buffers.size() || buffers[border.tensor] == nullptr) {
       return Status::invalid_argument("there is no buffer for '{}'", border.name);
     }
-    cl_mem buffer = buffers[border.tensor];
+    auto* buffer = static_cast<cl_mem>(buffers[border.tensor]);
     RETURN_IF_ERROR(check_buffer(border, buffer, argument == kCopyTarget, sample));
     Format format = Format::of(border.value);
     format.offset = static_cast<cl_int>(sample * border.value.count());

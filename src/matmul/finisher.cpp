@@ -1,6 +1,6 @@
 #include "matmul/finisher.h"
 
-#include <array>
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -56,15 +56,17 @@ uint16_t to_bfloat16(float number) {
 // Stores stored(row, column) for each element of the block.
 template <typename Stored>
 void fill(const Sums sums, BlockedLayout layout, uint8_t* c, Stored stored) {
-  std::array<int64_t, Sums::kMostColumns> starts{};
-  for (int64_t column = 0; column < sums.columns; ++column) {
-    starts[column] = layout.index(sums.first_row, sums.first_column + column);
-  }
-  for (int64_t row = 0; row < sums.rows; ++row) {
-    for (int64_t column = 0; column < sums.columns; ++column) {
-      const auto element = stored(row, column);
-      std::memcpy(c + (starts[column] + row * layout.width) * sizeof(element), &element,
-                  sizeof(element));
+  // In runs of columns that are neighbours in C, since finding a place takes a division.
+  for (int64_t first = 0, end = 0; first < sums.columns; first = end) {
+    const int64_t column_in_c = sums.first_column + first;
+    end = std::min(sums.columns, first + layout.width - column_in_c % layout.width);
+    const int64_t start = layout.index(sums.first_row, column_in_c) - first;
+    for (int64_t row = 0; row < sums.rows; ++row) {
+      for (int64_t column = first; column < end; ++column) {
+        const auto element = stored(row, column);
+        std::memcpy(c + (start + row * layout.width + column) * sizeof(element), &element,
+                    sizeof(element));
+      }
     }
   }
 }

@@ -103,4 +103,14 @@ void Buffer::add_view(uint64_t device, int domain, View view) {
   views_.push_back({device, domain, std::move(view)});
 }
 
+// Two mappings of one descriptor have different addresses.
+bool Region::overlaps(const Region& other) const {
+  const bool is_same_file = buffer->fd() >= 0 && buffer->identity() == other.buffer->identity();
+  const auto start_of = [&](const Region& region) {
+    return is_same_file ? static_cast<uint64_t>(region.offset)
+                        : uint64_t{reinterpret_cast<uintptr_t>(region.data())};
+  };
+  return start_of(*this) < start_of(other) + other.size && start_of(other) < start_of(*this) + size;
+}
+
 }  // namespace outcrop::mem

@@ -112,6 +112,7 @@ struct Region {
 
   explicit operator bool() const { return buffer != nullptr; }
   uint8_t* data() const { return buffer->start() + offset; }
+  bool overlaps(const Region& other) const;
   Status sync(SyncDirection direction) const { return buffer->sync(direction, offset, size); }
 };
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@
 #include "base/activation.h"
 #include "base/data_type.h"
 #include "base/shape.h"
+#include "base/shared_bytes.h"
 #include "base/status.h"
 #include "model/attributes.h"
 #include "model/native_form.h"
@@ -28,7 +30,7 @@ struct Tensor {
   Encoding encoding;
   NativeForm native;
   bool is_constant = false;
-  std::vector<uint8_t> data;  // A constant's stored elements, row-major.
+  SharedBytes data;  // A constant's stored elements, row-major.
   // For float weights that were dequantised: their scale, or that of each output channel. It is
   // only a hint, with which a backend may find the integers again.
   std::vector<float> steps;
@@ -64,6 +66,8 @@ struct Convolution {
 inline constexpr std::string_view kConvolutionOp = "Conv";
 inline constexpr std::string_view kChannelFunctionOp = "ChannelFunction";
 
+struct Graph;
+
 struct Node {
   std::string op;
   std::string source_op;  // As in the file, such as "ConvAddRelu". For people.
@@ -77,6 +81,8 @@ struct Node {
   // have only its final bounds, which are how a fused Relu shows.
   ChannelFunction function;
   std::optional<Convolution> convolution;
+  // The branches of an If, or the body of a Loop.
+  std::vector<std::shared_ptr<const Graph>> bodies;
 
   // Why the reader could not make a plain node of this one. That is fatal only to a backend that
   // needs the plain node.

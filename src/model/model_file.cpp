@@ -1,8 +1,10 @@
 #include "model/model_file.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
+#include "base/trace.h"
 #include "model/onnx/read_model.h"
 #include "model/rknn/container.h"
 #include "model/rknn/read_model.h"
@@ -21,10 +23,64 @@ constexpr ForeignFormat kForeignFormats[] = {
     {"RKNX",
      "the file is from the RKNN3 toolkit, whose NPUs have another API; convert the network with "
      "RKNN-Toolkit2"},
+    {"GGUF", "the file is a language model; open its path with rknn_text.h or rknn_ext_model_open"},
     {"<!DOCTYPE", "the file is a web page, not a model; download the raw file"},
 };
 
+Result<size_t> find_shape_set(const ModelInfo& info, const InputShapes& shapes) {
+  const std::vector<InputShapes>& sets = info.shape_sets;
+  if (shapes.empty()) {
+    return size_t{0};
+  }
+  if (const auto found = std::find(sets.begin(), sets.end(), shapes); found != sets.end()) {
+    return static_cast<size_t>(found - sets.begin());
+  }
+  std::string listed;
+  for (const InputShapes& set : sets) {
+    listed += (listed.empty() ? "" : "; ") + to_string(set);
+  }
+  return Status::unsupported(
+      "the model was not compiled for {}, in its own order of axes; take one of: {}",
+      to_string(shapes), listed);
+}
+
+Result<ModelFile> read_from_compiled_file(const FileBytes& contents) {
+  ASSIGN_OR_RETURN(CompiledFile compiled, read_compiled_file({contents.bytes, contents.owner}));
+  if (compiled.model.empty() || is_compiled_file(compiled.model.bytes())) {
+    return Status::invalid_model(
+        "the file is from a cache folder, and holds no model; use rknn_ext_compilation_save");
+  }
+  FileBytes inner(compiled.model.bytes(), compiled.model.owner());
+  inner.external = std::make_shared<ExternalData>(nullptr, std::move(compiled.external));
+  ASSIGN_OR_RETURN(ModelFile file, read_model_file(std::move(inner)));
+  file.stored = std::make_shared<StoredLayers>(std::move(compiled.layers));
+  return file;
+}
+
 }  // namespace
+
+ModelInfo describe_foreign_model(ModelFormat format) {
+  ModelInfo info;
+  info.format = format;
+  info.soc = "RK3588";
+  info.npu_design = "RKNPU v2";
+  return info;
+}
+
+Result<ModelFile> read_for_shapes(const ModelFile& model, const InputShapes& shapes) {
+  const TracedScope traced(Phase::kLoad, "runtime", "read for shapes");
+  if (model.info.format == ModelFormat::kRknn) {
+    ASSIGN_OR_RETURN(const size_t set, find_shape_set(model.info, shapes));
+    const bool is_borrower = model.weights.bytes.data() != model.contents.bytes.data();
+    return rknn::read_model(model.contents, is_borrower ? &model : nullptr, set);
+  }
+  RETURN_IF_ERROR(shapes.empty() ? Status::ok() : model.info.declared.check(shapes));
+  if (model.info.format == ModelFormat::kOnnx) {
+    return onnx::read_model(model.contents, shapes);
+  }
+  ASSIGN_OR_RETURN(Graph graph, model.info.declared.as_graph(shapes));
+  return ModelFile{{}, {}, model.info, std::move(graph)};
+}
 
 bool is_encrypted_model(Bytes bytes) {
   // The newer scheme leaves the header plain, with a marker in its spare bytes.
@@ -43,10 +99,14 @@ Result<FileBytes> read_model_bytes(const std::string& path, FileRange range) {
 }
 
 Result<ModelFile> read_model_file(FileBytes contents, const ModelFile* donor) {
+  const TracedScope traced(Phase::kLoad, "runtime", "read");
   for (const ForeignFormat& format : kForeignFormats) {
     if (starts_with(contents.bytes.text(), format.magic)) {
       return Status::invalid_model("{}", format.explanation);
     }
+  }
+  if (is_compiled_file(contents.bytes)) {
+    return read_from_compiled_file(contents);
   }
   if (is_encrypted_model(contents.bytes)) {
     return Status::error(RKNN_ERR_DECRYPT_FAILED,

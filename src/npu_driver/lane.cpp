@@ -6,7 +6,6 @@
 namespace outcrop::npu_driver {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using mem::SyncDirection;
 
 Conversion to_npu(const NativeLayout& layout, const Cpu& cpu) {
@@ -144,15 +143,14 @@ Status Lane::run_job(const Submit& submit, const RunRequest& request, UniqueFd* 
   describe_job(*plan.program, submit, request.core_mask, job);
   const auto time_left = [&] {
     using std::chrono::milliseconds;
-    return request.deadline ? std::chrono::ceil<milliseconds>(*request.deadline - Clock::now())
-                            : milliseconds(job.timeout_ms);
+    const Deadline& deadline = request.interruption.deadline;
+    return deadline ? std::chrono::ceil<milliseconds>(*deadline - Clock::now())
+                    : milliseconds(job.timeout_ms);
   };
   const Turnstile::Pass pass(Turnstile::of_process(), priority_in(shared_->flags),
                              plan.model->soc().npu_cores, time_left());
-  job.timeout_ms = static_cast<int>(time_left().count());
-  if (job.timeout_ms <= 0) {
-    return Status::error(RKNN_ERR_TIMEOUT, "the run did not end within timeout_ms; raise that");
-  }
+  job.timeout_ms = std::max(static_cast<int>(time_left().count()), 1);
+  RETURN_IF_ERROR(request.interruption.check());
   Status status = shared_->device->run(job);
   if (status.is_ok() || !job.finished_tasks) {
     return status;

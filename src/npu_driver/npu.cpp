@@ -9,20 +9,24 @@
 namespace outcrop::npu_driver {
 
 Result<std::unique_ptr<Accelerator>> Npu::open(const Model& model, std::shared_ptr<Device> device,
-                                               Plan::Role role) {
+                                               Plan::Role role,
+                                               std::shared_ptr<SharedWeights> weights) {
   ASSIGN_OR_RETURN(NpuProgram program, rknn::read_npu_program(model.file()));
   if (device->traits().starts_each_task) {
     program = unchain(program);
   }
-  return std::unique_ptr<Accelerator>(new Npu(model, std::move(program), std::move(device), role));
+  return std::unique_ptr<Accelerator>(
+      new Npu(model, std::move(program), std::move(device), role, std::move(weights)));
 }
 
-Npu::Npu(const Model& model, NpuProgram program, std::shared_ptr<Device> device, Plan::Role role)
+Npu::Npu(const Model& model, NpuProgram program, std::shared_ptr<Device> device, Plan::Role role,
+         std::shared_ptr<SharedWeights> weights)
     : model_(model),
       program_(std::move(program)),
       device_(std::move(device)),
       role_(role),
-      places_(MemoryMap(program_, model.graph(), MemoryMap::Constants::kAsInFile).places) {}
+      places_(MemoryMap(program_, model.graph(), MemoryMap::Constants::kAsInFile).places),
+      weights_(std::move(weights)) {}
 
 // The compiler has laid the results of a node without tasks over its operands. That does not hold
 // for a tensor that has a buffer of its own here.
@@ -40,7 +44,7 @@ bool Npu::is_in_place(const Node& node) const {
 
 Status Npu::supports(const Graph& graph, const Node& node) const {
   if (!node.is_for_npu) {
-    return Status::unsupported("");
+    return Status::unsupported("the file has no NPU commands for it");
   }
   size_t number = &node - graph.nodes.data();
   while (program_.nodes[number].continues_chain) {
@@ -71,7 +75,7 @@ Result<std::unique_ptr<AcceleratorContext>> Npu::instantiate(uint32_t flags) con
   if ((flags & RKNN_FLAG_DISABLE_PROC_HIGH_PRIORITY) == 0) {
     device->raise_priority();
   }
-  return create_context(*plan_, weights_, device, flags);
+  return create_context(*plan_, *weights_, device, flags);
 }
 
 }  // namespace outcrop::npu_driver

@@ -11,16 +11,17 @@ namespace outcrop::npu_driver {
 
 class Npu final : public Accelerator {
  public:
-  // Borrows `model`, which has its graph and its endpoints.
-  static Result<std::unique_ptr<Accelerator>> open(const Model& model,
-                                                   std::shared_ptr<Device> device, Plan::Role role);
+  // Borrows `model`, which has its graph and its endpoints. A file's graphs share `weights`.
+  static Result<std::unique_ptr<Accelerator>> open(
+      const Model& model, std::shared_ptr<Device> device, Plan::Role role,
+      std::shared_ptr<SharedWeights> weights = std::make_shared<SharedWeights>());
 
   std::string_view name() const override { return device_->traits().backend; }
   Status supports(const Graph& graph, const Node& node) const override;
 
   Status plan(const std::vector<Placement>& placements) override;
-  bool holds(const Endpoint& endpoint) const override {
-    return plan_->port(endpoint).held_as.has_value();
+  std::optional<Arrangement> held_as(const Endpoint& endpoint) const override {
+    return plan_->port(endpoint).held_as;
   }
   bool is_fallback() const override { return role_ == Plan::Role::kSingleNodes; }
 
@@ -30,7 +31,8 @@ class Npu final : public Accelerator {
   Result<std::unique_ptr<AcceleratorContext>> instantiate(uint32_t flags) const override;
 
  private:
-  Npu(const Model& model, NpuProgram program, std::shared_ptr<Device> device, Plan::Role role);
+  Npu(const Model& model, NpuProgram program, std::shared_ptr<Device> device, Plan::Role role,
+      std::shared_ptr<SharedWeights> weights);
 
   bool is_in_place(const Node& node) const;
 
@@ -40,7 +42,7 @@ class Npu final : public Accelerator {
   Plan::Role role_;
   std::vector<Place> places_;
   std::unique_ptr<Plan> plan_;
-  mutable SharedWeights weights_;
+  std::shared_ptr<SharedWeights> weights_;
 };
 
 }  // namespace outcrop::npu_driver

@@ -16,7 +16,8 @@ PortBuffer::PortBuffer(const PortPlan& plan, Device& device, int domain, uint32_
       form_(&plan.stored) {}
 
 const InputForm& PortBuffer::form_for(const DataFormat& given) const {
-  return plan_->uint8 && given.type == DataType::kUInt8 ? *plan_->uint8 : plan_->stored;
+  return plan_->uint8 && given.encoding() == Encoding{DataType::kUInt8} ? *plan_->uint8
+                                                                        : plan_->stored;
 }
 
 Storage PortBuffer::storage() const {
@@ -29,15 +30,15 @@ Storage PortBuffer::storage() const {
 bool PortBuffer::can_work_in(const DataFormat& format) const {
   const Endpoint& endpoint = *plan_->endpoint;
   const bool needs_no_arithmetic =
-      format.is_stored || &form_for(format) != &plan_->stored ||
-      (Encoding{format.type} == endpoint.tensor().encoding && endpoint.port().mean.empty());
+      format.holds_stored_values(endpoint) || &form_for(format) != &plan_->stored;
   return needs_no_arithmetic && !plan_->needs_our_padding && plan_->held_as &&
          plan_->held_as->places_alike(format.arrangement, endpoint.image());
 }
 
 bool PortBuffer::attach(const mem::Region& region, const DataFormat& format) {
-  const Window window =
-      can_work_in(format) ? Window::of_caller(*device_, domain_, region, plan_->size) : Window();
+  const Window window = region && can_work_in(format)
+                            ? Window::of_caller(*device_, domain_, region, plan_->size)
+                            : Window();
   if (window) {
     window_ = window;
     form_ = &form_for(format);

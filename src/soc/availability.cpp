@@ -18,7 +18,6 @@ constexpr Limit kGeneralFlow = {
 constexpr Limit kFullRuntime = {has_full_runtime, "its runtime has only the zero-copy calls"};
 constexpr Limit kCores = {has_several_cores, "its NPU has one core; leave the call out"};
 constexpr Limit kDescriptors = {has_descriptors, "it runs no Linux; use rknn_create_mem_from_phys"};
-constexpr Limit kNoWait = {never, "no SoC has it; rknn_run returns when the run is done"};
 constexpr Limit kNoMediaBlocks = {never, "no SoC has it; use rknn_create_mem_from_fd"};
 
 struct LimitedFunction {
@@ -37,7 +36,6 @@ constexpr LimitedFunction kLimitedFunctions[] = {
     {"rknn_matmul_set_core_mask", kCores},
     {"rknn_create_mem_from_fd", kDescriptors},
     {"rknn_create_mem_from_mb_blk", kNoMediaBlocks},
-    {"rknn_wait", kNoWait},
     {"rknn_dup_context", kFullRuntime},
     {"rknn_set_input_shape", kFullRuntime},
     {"rknn_set_input_shapes", kFullRuntime},
@@ -81,7 +79,9 @@ Status check_function(const SocInfo& soc, std::string_view function) {
 
 Status check_query(const SocInfo& soc, int query) {
   if (!has_query(soc, query)) {
-    return Status::unsupported("query {} is not available on {}", query, soc.name);
+    Status refusal = Status::unsupported("query {} is not available on {}", query, soc.name);
+    // Programs tell static from dynamic models by this one.
+    return query == RKNN_QUERY_INPUT_DYNAMIC_RANGE ? std::move(refusal).as_warning() : refusal;
   }
   return Status::ok();
 }

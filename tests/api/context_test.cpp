@@ -119,17 +119,6 @@ TEST_CASE("the emulator refuses the calls that the SoC lacks") {
   check_refusal(RKNN_ERR_FAIL, "4 cores", [&] { return rknn_set_batch_core_num(large, 4); });
 }
 
-TEST_CASE("what this release lacks says so") {
-  const Client client(identity_model({{1}}));
-  check_refusal(RKNN_ERR_FAIL, "not implemented",
-                [&] { return rknn_register_custom_ops(client, nullptr, 0); });
-  std::vector<uint8_t> model = identity_model({{1}}).finish();
-  rknn_context context = 0;
-  check_refusal(RKNN_ERR_FAIL, "RKNN_FLAG_ASYNC_MASK is not implemented", [&] {
-    return rknn_init(&context, model.data(), model.size(), RKNN_FLAG_ASYNC_MASK, nullptr);
-  });
-}
-
 TEST_CASE("a mistyped variable is refused, not ignored") {
   const std::string name =
       GENERATE("RKNN_BACKEND", "RKNN_SOC", "RKNN_THREADS", "RKNN_ISA", "RKNN_CHECK");

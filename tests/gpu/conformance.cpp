@@ -33,7 +33,7 @@ Path data_folder() {
 Tensor read_tensor(const Path& folder, std::string_view stem, size_t index) {
   const AlignedBuffer file =
       must(read_file(folder / fmt::format("test_data_set_0/{}_{}.pb", stem, index)));
-  return must(onnx::read_constant(must(onnx::parse_tensor(file.bytes().text())), ""));
+  return must(onnx::read_constant(must(onnx::parse_tensor(file.bytes().text()))));
 }
 
 // With the tolerances of ONNX's own runner.

@@ -53,15 +53,15 @@ struct Subject {
 struct Caller : Subject {
   static constexpr int64_t kSamples = 2;
 
-  gpu::TensorBuffers buffers(cl_mem from, cl_mem to) const {
-    gpu::TensorBuffers list(graph.tensors.size());
+  std::vector<void*> buffers(cl_mem from, cl_mem to) const {
+    std::vector<void*> list(graph.tensors.size());
     list[input] = from;
     list[output] = to;
     return list;
   }
 
   Status enqueue(cl_mem from, cl_mem to, int64_t sample = 0) const {
-    return dynamic_cast<gpu::Instance&>(*instance).enqueue(buffers(from, to), sample);
+    return instance->enqueue(buffers(from, to), sample);
   }
 
   Stored samples() const {

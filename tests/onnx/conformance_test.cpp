@@ -39,7 +39,7 @@ Path data_folder() {
 
 Tensor read_tensor(const Path& folder, std::string_view stem, uint32_t index) {
   const AlignedBuffer file = read_file(folder / fmt::format("{}_{}.pb", stem, index)).value();
-  return onnx::read_constant(onnx::parse_tensor(file.bytes().text()).value(), "").value();
+  return onnx::read_constant(onnx::parse_tensor(file.bytes().text()).value()).value();
 }
 
 // The tolerances of ONNX's own runner. Integers must be equal.
@@ -80,7 +80,7 @@ Outcome run_data_set(rknn_context context, const Path& folder) {
   for (uint32_t index = 0; index < counts.n_input; ++index) {
     Tensor tensor = read_tensor(folder, "input", index);
     rknn_input input = {index,
-                        tensor.data.data(),
+                        const_cast<uint8_t*>(tensor.data.data()),
                         static_cast<uint32_t>(tensor.data.size()),
                         0,
                         static_cast<rknn_tensor_type>(tensor.type()),
@@ -117,7 +117,7 @@ Outcome run_case(const Path& folder) {
 void add_operators(const onnx::GraphMessage& graph, std::set<std::string>& operators) {
   for (const onnx::NodeMessage& node : graph.nodes) {
     operators.insert(node.op);
-    if (node.op == "If") {
+    if (node.op == "If" || node.op == "Loop") {
       for (const auto& [name, branch] : node.nested) {
         add_operators(onnx::parse_graph(branch).value(), operators);
       }

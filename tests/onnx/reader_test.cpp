@@ -123,11 +123,11 @@ TEST_CASE("metadata that does not fit is named") {
   check_init_refusal(RKNN_ERR_MODEL_INVALID, "the metadata 'std' is '" + value, network.finish());
 }
 
-TEST_CASE("an open batch is 1, and another open size is refused") {
+TEST_CASE("an open batch is 1, and another open size must be chosen") {
   const Client client(identity_network({-1, 5}).finish());
   CHECK(client.attr(RKNN_QUERY_OUTPUT_ATTR).n_elems == 5);
-  check_init_refusal(RKNN_ERR_FAIL, "axis 2 has the open size",
-                     identity_network({1, 3, -1, 8}).finish());
+  const Client waiting(identity_network({1, 3, -1, 8}).finish());
+  check_refusal(RKNN_ERR_FAIL, "rknn_set_input_shapes", [&] { return rknn_run(waiting, nullptr); });
 }
 
 TEST_CASE("a QDQ pair becomes an int8 tensor under its ONNX name") {

@@ -62,7 +62,6 @@ TEST_CASE("functions and queries are available as the vendor's tables say") {
   CHECK(socs_with("rknn_matmul_create") == full);
   CHECK(socs_with("rknn_create_mem_from_fd") == full + mini);
   CHECK(socs_with("rknn_set_core_mask") == "RK3576 RK3588 ");
-  CHECK(socs_with("rknn_wait").empty());
   CHECK(socs_with(RKNN_QUERY_MEM_SIZE) == all);
   CHECK(socs_with(RKNN_QUERY_PERF_RUN) == full);
   CHECK(socs_with(RKNN_QUERY_DEVICE_MEM_INFO) == mini + "RK2118 ");

@@ -45,10 +45,10 @@ auto accumulator_for(const ConvolutionLayer& layer, const kernels::Kernels& kern
 }  // namespace
 
 Result<DirectConvolution> DirectConvolution::create(ConvolutionLayer layer, Encoding output,
-                                                    std::optional<Encoding> addend,
-                                                    const Cpu& cpu) {
+                                                    std::optional<Encoding> addend, const Cpu& cpu,
+                                                    Packer& packer) {
   flatten_if_pointwise(layer);
-  DirectConvolution convolution(layer, output, addend, *cpu.kernels);
+  DirectConvolution convolution(layer, output, addend, *cpu.kernels, packer);
   convolution.choose_bands(layer, cpu.threads->thread_count());
   RETURN_IF_ERROR(convolution.lay_out_scratch());
   for (Phase& phase : convolution.phases_) {
@@ -59,7 +59,7 @@ Result<DirectConvolution> DirectConvolution::create(ConvolutionLayer layer, Enco
 
 DirectConvolution::DirectConvolution(const ConvolutionLayer& layer, Encoding output,
                                      std::optional<Encoding> addend,
-                                     const kernels::Kernels& kernels)
+                                     const kernels::Kernels& kernels, Packer& packer)
     : kernels_(&kernels),
       accumulate_(accumulator_for(layer, kernels)),
       finish_(kernels, is_float(layer.input_encoding.type) ? DataType::kFloat32 : DataType::kInt32,
@@ -76,7 +76,7 @@ DirectConvolution::DirectConvolution(const ConvolutionLayer& layer, Encoding out
       phases_.push_back({rows,
                          columns,
                          Stager(layer, columns, kernels),
-                         pack_weights(layer, rows, columns, kernels),
+                         packer.pack(layer, rows, columns),
                          {},
                          {}});
     }

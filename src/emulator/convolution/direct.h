@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "emulator/convolution/packer.h"
 #include "emulator/convolution/stager.h"
 #include "emulator/plan.h"
 
@@ -18,7 +19,8 @@ class DirectConvolution {
  public:
   // can_pack(layer) holds.
   static Result<DirectConvolution> create(ConvolutionLayer layer, Encoding output,
-                                          std::optional<Encoding> addend, const Cpu& cpu);
+                                          std::optional<Encoding> addend, const Cpu& cpu,
+                                          Packer& packer);
 
   int64_t scratch_size() const { return scratch_.end; }
 
@@ -52,7 +54,7 @@ class DirectConvolution {
   };
 
   DirectConvolution(const ConvolutionLayer& layer, Encoding output, std::optional<Encoding> addend,
-                    const kernels::Kernels& kernels);
+                    const kernels::Kernels& kernels, Packer& packer);
 
   void choose_bands(const ConvolutionLayer& layer, int thread_count);
   Status lay_out_scratch();

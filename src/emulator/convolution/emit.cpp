@@ -18,6 +18,10 @@ struct Wiring {
   Encoding output;
 };
 
+Packer next_packer(Planner& planner) {
+  return {*planner.cpu().kernels, planner.options().weights, planner.next_layer_key()};
+}
+
 Value room_for(Planner& planner, const ConvolutionLayer& layer, Encoding encoding) {
   return planner.temporary(
       {layer.batch, layer.output.channels, layer.output.rows, layer.output.columns}, encoding,
@@ -44,14 +48,16 @@ Value emit_reference(Planner& planner, ConvolutionLayer layer, const Wiring& wir
 
 // `Method` is DirectConvolution or WinogradConvolution.
 template <typename Method>
-Result<Value> emit_with(Planner& planner, ConvolutionLayer layer, const Wiring& wiring) {
+Result<Value> emit_with(Planner& planner, ConvolutionLayer layer, const Wiring& wiring,
+                        Packer& packer) {
   const Value& input = wiring.input;
   const std::optional<Value>& addend = wiring.addend;
   const Value result = room_for(planner, layer, wiring.output);
-  ASSIGN_OR_RETURN(
-      Method method,
-      Method::create(std::move(layer), wiring.output,
-                     addend ? std::optional(addend->encoding) : std::nullopt, planner.cpu()));
+  ASSIGN_OR_RETURN(Method method,
+                   Method::create(std::move(layer), wiring.output,
+                                  addend ? std::optional(addend->encoding) : std::nullopt,
+                                  planner.cpu(), packer));
+  RETURN_IF_ERROR(packer.finish());
   planner.reserve_scratch(method.scratch_size());
   planner.emit({input, addend.value_or(input), result},
                [method = std::move(method), input, addend, result](const Frame& frame) {
@@ -62,10 +68,10 @@ Result<Value> emit_with(Planner& planner, ConvolutionLayer layer, const Wiring& 
 }
 
 // Each input pixel's results, which lie side by side, go to a patch of the output.
-Result<Value> emit_upsampling(Planner& planner, const ConvolutionLayer& layer,
-                              const Wiring& wiring) {
+Result<Value> emit_upsampling(Planner& planner, const ConvolutionLayer& layer, const Wiring& wiring,
+                              Packer& packer) {
   ASSIGN_OR_RETURN(const Value patches,
-                   emit_with<DirectConvolution>(planner, as_pointwise(layer), wiring));
+                   emit_with<DirectConvolution>(planner, as_pointwise(layer), wiring, packer));
   const Value result = room_for(planner, layer, patches.encoding);
   const int64_t patch_rows = layer.window.rows.stride;
   const int64_t patch_line = layer.window.columns.stride * layer.output.channels;
@@ -76,15 +82,21 @@ Result<Value> emit_upsampling(Planner& planner, const ConvolutionLayer& layer,
   return result;
 }
 
-Result<Value> emit_tuned(Planner& planner, ConvolutionLayer layer, const Wiring& wiring) {
+Result<Value> emit_tuned(Planner& planner, ConvolutionLayer layer, const Wiring& wiring,
+                         Packer& packer) {
+  const auto suits_winograd = [&] {
+    return wiring.output.type == DataType::kInt8 &&
+           WinogradConvolution::suits(layer, *planner.cpu().kernels);
+  };
+  // A stored choice is not trusted with a shape that the method cannot take.
+  if (packer.choose_winograd(layer, suits_winograd) &&
+      (!layer.weights.empty() || suits_winograd())) {
+    return emit_with<WinogradConvolution>(planner, std::move(layer), wiring, packer);
+  }
   if (!wiring.addend && has_separate_patches(layer)) {
-    return emit_upsampling(planner, layer, wiring);
+    return emit_upsampling(planner, layer, wiring, packer);
   }
-  if (wiring.output.type == DataType::kInt8 &&
-      WinogradConvolution::suits(layer, *planner.cpu().kernels)) {
-    return emit_with<WinogradConvolution>(planner, std::move(layer), wiring);
-  }
-  return emit_with<DirectConvolution>(planner, std::move(layer), wiring);
+  return emit_with<DirectConvolution>(planner, std::move(layer), wiring, packer);
 }
 
 // The layer in integers, if it is one of int8 that the kernels can take.
@@ -108,17 +120,39 @@ std::optional<ConvolutionLayer> in_whole_steps(ConvolutionLayer layer,
   return can_pack(layer) ? std::optional(std::move(layer)) : std::nullopt;
 }
 
+// In integers if it can be. Otherwise it reads floats.
+void add_real_weights(const RealLayer& real, ConvolutionLayer& layer) {
+  layer.weights = real.read_weights();
+  if (layer.input_encoding.type == DataType::kInt8 && !real.steps.empty()) {
+    if (std::optional<ConvolutionLayer> whole = in_whole_steps(layer, real.steps)) {
+      layer = std::move(*whole);
+      return;
+    }
+  }
+  if (!is_float(layer.input_encoding.type)) {
+    layer.input_encoding = kRealValues;
+  }
+  choose_starts(layer);
+}
+
 }  // namespace
 
 Result<Value> emit_lifted_layer(const Operation& operation, const std::optional<Value>& addend) {
+  Planner& planner = operation.planner();
   const Tensor& output = operation.output();
-  ASSIGN_OR_RETURN(ConvolutionLayer layer,
-                   decode_layer(operation.node(), operation.input(0), output));
-  const Wiring wiring = {operation.operand(0, Layout::kChannelsLast), addend, output.encoding};
-  if (operation.is_tuned() && can_pack(layer) && (!addend || addend->type() == output.type())) {
-    return emit_tuned(operation.planner(), std::move(layer), wiring);
+  ConvolutionLayer layer = describe_layer(operation.node(), operation.input(0), output);
+  Wiring wiring = {operation.operand(0, Layout::kChannelsLast), addend, output.encoding};
+  const bool may_tune = operation.is_tuned() && (!addend || addend->type() == output.type());
+  Packer packer = next_packer(planner);
+  if (may_tune && packer.recall(layer)) {
+    wiring.input = planner.in_encoding(wiring.input, layer.input_encoding);
+    return emit_tuned(planner, std::move(layer), wiring, packer);
   }
-  return emit_reference(operation.planner(), std::move(layer), wiring);
+  RETURN_IF_ERROR(decode_weights(operation.node(), layer));
+  if (may_tune && can_pack(layer)) {
+    return emit_tuned(planner, std::move(layer), wiring, packer);
+  }
+  return emit_reference(planner, std::move(layer), wiring);
 }
 
 Result<Value> emit_real_layer(Planner& planner, RealLayer real, Value input, Encoding encoding) {
@@ -130,22 +164,16 @@ Result<Value> emit_real_layer(Planner& planner, RealLayer real, Value input, Enc
   layer.window = real.window;
   layer.is_depthwise = real.is_depthwise;
   layer.is_transposed = real.is_transposed;
-  layer.weights = std::move(real.weights);
   layer.function.bias = std::move(real.biases);
   layer.function.scale.assign(layer.output.channels, 1);
   layer.function.activation.bounds = real.bounds;
-  input = planner.in_layout(input, Layout::kChannelsLast);
-  if (input.type() == DataType::kInt8 && !real.steps.empty()) {
-    if (std::optional<ConvolutionLayer> whole = in_whole_steps(layer, real.steps)) {
-      return emit_tuned(planner, std::move(*whole), {input, std::nullopt, encoding});
-    }
+  Packer packer = next_packer(planner);
+  if (!packer.recall(layer)) {
+    add_real_weights(real, layer);
   }
-  if (!is_float(input.type())) {
-    input = planner.in_encoding(input, kRealValues);
-    layer.input_encoding = kRealValues;
-  }
-  choose_starts(layer);
-  return emit_tuned(planner, std::move(layer), {input, std::nullopt, encoding});
+  input =
+      planner.in_encoding(planner.in_layout(input, Layout::kChannelsLast), layer.input_encoding);
+  return emit_tuned(planner, std::move(layer), {input, std::nullopt, encoding}, packer);
 }
 
 }  // namespace outcrop::emulator

@@ -1,6 +1,7 @@
 // Putting convolutions into a plan. Their inputs and results are channels-last images.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -17,7 +18,7 @@ struct RealLayer {
   Window window;
   bool is_depthwise = false;
   bool is_transposed = false;
-  std::vector<float> weights;  // In the order of Convolution::read_weights.
+  std::function<std::vector<float>()> read_weights;  // As Convolution::read_weights.
   std::vector<double> biases;
   std::vector<float> steps;  // As Tensor::steps.
   Bounds bounds;

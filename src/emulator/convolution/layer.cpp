@@ -4,10 +4,7 @@
 
 namespace outcrop::emulator {
 
-Result<ConvolutionLayer> decode_layer(const Node& node, const Tensor& input, const Tensor& output) {
-  if (!node.convolution) {
-    return Status::unsupported("the reader has not lifted it");
-  }
+ConvolutionLayer describe_layer(const Node& node, const Tensor& input, const Tensor& output) {
   ConvolutionLayer layer;
   layer.batch = input.shape[kBatchAxis];
   layer.input = ImageSize::of(input.shape);
@@ -16,16 +13,19 @@ Result<ConvolutionLayer> decode_layer(const Node& node, const Tensor& input, con
   layer.window = node.convolution->window;
   layer.is_depthwise = node.convolution->is_depthwise;
   layer.is_transposed = node.convolution->is_transposed;
-  ASSIGN_OR_RETURN(layer.weights, node.convolution->read_weights());
-
   layer.function = node.function;
-  for (int64_t channel = 0; !is_float(input.type()) && channel < layer.output.channels; ++channel) {
+  return layer;
+}
+
+Status decode_weights(const Node& node, ConvolutionLayer& layer) {
+  ASSIGN_OR_RETURN(layer.weights, node.convolution->read_weights());
+  const Encoding input = layer.input_encoding;
+  for (int64_t channel = 0; !is_float(input.type) && channel < layer.output.channels; ++channel) {
     // The graph's sums are of stored inputs, which is more by the zero point times every weight.
-    layer.function.bias[channel] +=
-        input.encoding.zero_point * layer.kernel(channel).cast<double>().sum();
+    layer.function.bias[channel] += input.zero_point * layer.kernel(channel).cast<double>().sum();
   }
   choose_starts(layer);
-  return layer;
+  return Status::ok();
 }
 
 void choose_starts(ConvolutionLayer& layer) {

@@ -31,7 +31,8 @@ struct ConvolutionLayer {
   Window window;
   bool is_depthwise = false;
   bool is_transposed = false;
-  std::vector<float> weights;   // [output channel][row][column][input channel]
+  // [output channel][row][column][input channel]. Empty if their packed form is stored.
+  std::vector<float> weights;
   std::vector<int32_t> starts;  // For each output channel: the bias, as far as integers hold it.
   ChannelFunction function;     // From a sum to a real value.
 
@@ -47,7 +48,9 @@ struct ConvolutionLayer {
   }
 };
 
-Result<ConvolutionLayer> decode_layer(const Node& node, const Tensor& input, const Tensor& output);
+// Of a node that the reader has lifted. The second step adds the weights, and all that they decide.
+ConvolutionLayer describe_layer(const Node& node, const Tensor& input, const Tensor& output);
+Status decode_weights(const Node& node, ConvolutionLayer& layer);
 
 // Moves what it can of the function's bias into the starts, which cost the kernels nothing.
 void choose_starts(ConvolutionLayer& layer);

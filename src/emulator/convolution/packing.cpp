@@ -12,12 +12,6 @@ using kernels::kWordBytes;
 
 constexpr int64_t kNoWeight = -1;
 
-// For each value of each word of a window, its index in one output channel's kernel.
-struct WindowOrder {
-  std::vector<RunStart> runs;
-  std::vector<int64_t> indices;
-};
-
 // A run is the taps that lie side by side in staged memory. It is padded to whole words.
 WindowOrder order_window(const ConvolutionLayer& layer, const PhaseAxis& rows,
                          const PhaseAxis& columns, WordFormat format) {
@@ -141,27 +135,33 @@ bool can_pack(const ConvolutionLayer& layer) {
   return true;
 }
 
-PackedWeights pack_weights(const ConvolutionLayer& layer, const PhaseAxis& rows,
-                           const PhaseAxis& columns, const kernels::Kernels& kernels) {
-  const WordFormat format = WordFormat::of(layer, kernels);
-  WindowOrder order = order_window(layer, rows, columns, format);
-  const int64_t words = static_cast<int64_t>(order.indices.size()) / format.values_per_word;
-  const int64_t block_channels = kernels.tile_vectors * kernels.lanes;
-  const int64_t channel_vectors = divide_up(layer.output.channels, kernels.lanes);
-  int64_t vectors = (1 + words) * channel_vectors;
-  if (format.has_bytes()) {
-    vectors += channel_vectors + words * divide_up(layer.output.channels, block_channels);
-  }
+Packing::Packing(const ConvolutionLayer& layer, const PhaseAxis& rows, const PhaseAxis& columns,
+                 const kernels::Kernels& kernels)
+    : layer_(layer),
+      kernels_(kernels),
+      format_(WordFormat::of(layer, kernels)),
+      order_(order_window(layer, rows, columns, format_)) {}
 
-  PackedWeights packed;
-  packed.bytes = AlignedBuffer(vectors * kernels.lanes * kWordBytes);
-  uint8_t* block = packed.bytes.data();
-  for (int64_t first = 0; first < layer.output.channels; first += block_channels) {
-    block = write_block(layer, order, format, kernels, first, block);
+int64_t Packing::byte_size() const {
+  const int64_t channel_vectors = divide_up(layer_.output.channels, kernels_.lanes);
+  int64_t vectors = (1 + words()) * channel_vectors;
+  if (format_.has_bytes()) {
+    vectors += channel_vectors + words() * divide_up(layer_.output.channels, block_channels());
   }
-  packed.run_words = words / static_cast<int64_t>(order.runs.size());
-  packed.runs = std::move(order.runs);
-  return packed;
+  return vectors * kernels_.lanes * kWordBytes;
+}
+
+AlignedBuffer Packing::write() const {
+  AlignedBuffer bytes(byte_size());
+  uint8_t* block = bytes.data();
+  for (int64_t first = 0; first < layer_.output.channels; first += block_channels()) {
+    block = write_block(layer_, order_, format_, kernels_, first, block);
+  }
+  return bytes;
+}
+
+PackedWeights Packing::with(SharedBytes bytes) const {
+  return {std::move(bytes), order_.runs, words() / static_cast<int64_t>(order_.runs.size())};
 }
 
 }  // namespace outcrop::emulator

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/aligned_buffer.h"
+#include "base/shared_bytes.h"
 #include "emulator/convolution/layer.h"
 #include "emulator/convolution/phases.h"
 #include "kernels/kernels.h"
@@ -35,7 +35,7 @@ struct RunStart {
 };
 
 struct PackedWeights {
-  AlignedBuffer bytes;
+  SharedBytes bytes;
   std::vector<RunStart> runs;
   int64_t run_words = 0;
 };
@@ -43,7 +43,32 @@ struct PackedWeights {
 // Whether the kernels' integers hold this layer's weights and sums.
 bool can_pack(const ConvolutionLayer& layer);
 
-PackedWeights pack_weights(const ConvolutionLayer& layer, const PhaseAxis& rows,
-                           const PhaseAxis& columns, const kernels::Kernels& kernels);
+// For each value of each word of a window, its index in one output channel's kernel.
+struct WindowOrder {
+  std::vector<RunStart> runs;
+  std::vector<int64_t> indices;
+};
+
+class Packing {
+ public:
+  // Borrows the layer and the kernels. Only write() needs the layer's weights.
+  Packing(const ConvolutionLayer& layer, const PhaseAxis& rows, const PhaseAxis& columns,
+          const kernels::Kernels& kernels);
+
+  int64_t byte_size() const;
+  AlignedBuffer write() const;
+  PackedWeights with(SharedBytes bytes) const;
+
+ private:
+  int64_t words() const {
+    return static_cast<int64_t>(order_.indices.size()) / format_.values_per_word;
+  }
+  int64_t block_channels() const { return kernels_.tile_vectors * kernels_.lanes; }
+
+  const ConvolutionLayer& layer_;
+  const kernels::Kernels& kernels_;
+  WordFormat format_;
+  WindowOrder order_;
+};
 
 }  // namespace outcrop::emulator

@@ -32,7 +32,7 @@ ConvolutionLayer as_pointwise(const ConvolutionLayer& layer) {
   pointwise.output = {layer.input.rows, layer.input.columns, taps * layer.output.channels};
   pointwise.weights.clear();
   // The kernels are flipped, so the patch's first pixel has the last tap.
-  for (int64_t tap = taps - 1; tap >= 0; --tap) {
+  for (int64_t tap = taps - 1; tap >= 0 && !layer.weights.empty(); --tap) {
     for (int64_t channel = 0; channel < layer.output.channels; ++channel) {
       const float* first = layer.kernel(channel).data() + tap * layer.depth();
       pointwise.weights.insert(pointwise.weights.end(), first, first + layer.depth());

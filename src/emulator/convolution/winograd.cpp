@@ -32,6 +32,9 @@ ConvolutionLayer point_layer(const ConvolutionLayer& layer, int row, int column)
   point.input = layer.input;
   point.output = layer.output;
   point.input_encoding.type = DataType::kInt8;
+  if (layer.weights.empty()) {
+    return point;
+  }
   point.starts.resize(layer.output.channels);
   point.weights.resize(layer.output.channels * depth);
   for (int64_t channel = 0; channel < layer.output.channels; ++channel) {
@@ -74,7 +77,7 @@ bool WinogradConvolution::suits(const ConvolutionLayer& layer, const kernels::Ke
   if (kernels.has_byte_words || !is_3x3_int8 || !fills_vectors || !fits_cache) {
     return false;
   }
-  for (int64_t channel = 0; channel < output.channels; ++channel) {
+  for (int64_t channel = 0; !layer.weights.empty() && channel < output.channels; ++channel) {
     const double largest = layer.largest_sum(channel) + std::abs(layer.starts[channel]);
     if (largest * kSumGrowth > INT32_MAX ||
         layer.kernel(channel).abs().maxCoeff() * kTaps * kTaps > INT16_MAX) {
@@ -87,12 +90,13 @@ bool WinogradConvolution::suits(const ConvolutionLayer& layer, const kernels::Ke
 Result<WinogradConvolution> WinogradConvolution::create(const ConvolutionLayer& layer,
                                                         Encoding output,
                                                         std::optional<Encoding> addend,
-                                                        const Cpu& cpu) {
-  return WinogradConvolution(layer, output, addend, cpu);
+                                                        const Cpu& cpu, Packer& packer) {
+  return WinogradConvolution(layer, output, addend, cpu, packer);
 }
 
 WinogradConvolution::WinogradConvolution(const ConvolutionLayer& layer, Encoding output,
-                                         std::optional<Encoding> addend, const Cpu& cpu)
+                                         std::optional<Encoding> addend, const Cpu& cpu,
+                                         Packer& packer)
     : kernels_(cpu.kernels),
       finish_(*cpu.kernels, DataType::kInt32, layer.function, output, addend),
       batch_(layer.batch),
@@ -104,9 +108,8 @@ WinogradConvolution::WinogradConvolution(const ConvolutionLayer& layer, Encoding
       stager_(layer, tiled_columns(layer), *cpu.kernels) {
   const PhaseAxis single = split_into_phases({}, false, 1).front();
   for (int point = 0; point < kWinogradPoints; ++point) {
-    weights_.push_back(
-        pack_weights(point_layer(layer, point / kWinogradSide, point % kWinogradSide), single,
-                     single, *kernels_));
+    weights_.push_back(packer.pack(point_layer(layer, point / kWinogradSide, point % kWinogradSide),
+                                   single, single));
   }
   choose_bands(cpu.threads->thread_count());
   lay_out_scratch();

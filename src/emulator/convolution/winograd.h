@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "emulator/convolution/packer.h"
 #include "emulator/convolution/stager.h"
 #include "emulator/plan.h"
 
@@ -19,7 +20,8 @@ class WinogradConvolution {
   static bool suits(const ConvolutionLayer& layer, const kernels::Kernels& kernels);
 
   static Result<WinogradConvolution> create(const ConvolutionLayer& layer, Encoding output,
-                                            std::optional<Encoding> addend, const Cpu& cpu);
+                                            std::optional<Encoding> addend, const Cpu& cpu,
+                                            Packer& packer);
 
   int64_t scratch_size() const { return scratch_.end; }
 
@@ -37,7 +39,7 @@ class WinogradConvolution {
   };
 
   WinogradConvolution(const ConvolutionLayer& layer, Encoding output,
-                      std::optional<Encoding> addend, const Cpu& cpu);
+                      std::optional<Encoding> addend, const Cpu& cpu, Packer& packer);
 
   void choose_bands(int thread_count);
   void lay_out_scratch();

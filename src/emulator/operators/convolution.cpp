@@ -121,33 +121,48 @@ Value emit_plainly(const Operation& operation, const Geometry& geometry) {
   return result;
 }
 
-// The output channels from `first` on, as many as `shape` has, in the form that the kernels take.
+double real_element(const Tensor& tensor, int64_t position) {
+  return (load_element(tensor.type(), tensor.data.data(), position) - tensor.encoding.zero_point) *
+         tensor.encoding.scale;
+}
+
+// Those of the output channels from `first` up to `end`, in the order that the kernels take.
+std::vector<float> reordered_weights(const Tensor& source, const Geometry& geometry, int64_t first,
+                                     int64_t end) {
+  const int64_t taps = element_count(geometry.kernel);
+  const int64_t input_step = geometry.kernel_start(0, 1) - geometry.kernel_start(0, 0);
+  std::vector<float> weights;
+  weights.reserve((end - first) * taps * geometry.group_inputs);
+  for (int64_t channel = first; channel < end; ++channel) {
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      const int64_t start =
+          geometry.kernel_start(channel, 0) + (geometry.is_transposed ? taps - 1 - tap : tap);
+      for (int64_t input = 0; input < geometry.group_inputs; ++input) {
+        weights.push_back(static_cast<float>(real_element(source, start + input * input_step)));
+      }
+    }
+  }
+  return weights;
+}
+
+// The output channels from `first` on, as many as `shape` has. It borrows its arguments.
 RealLayer layer_of(const Operation& operation, const Geometry& geometry, const Shape& shape,
                    int64_t first) {
-  const auto real_at = [&](Operand number, int64_t position) {
-    const Tensor& tensor = operation.input(number);
-    return (load_element(tensor.type(), tensor.data.data(), position) -
-            tensor.encoding.zero_point) *
-           tensor.encoding.scale;
-  };
-  const std::vector<float>& steps = operation.input(kWeights).steps;
-  const int64_t taps = element_count(geometry.kernel);
+  const Tensor& weights = operation.input(kWeights);
+  const int64_t end = first + shape[kChannelAxis];
   RealLayer layer;
   layer.output = shape;
   layer.window = {geometry.slides[0].window,
                   geometry.slides.size() > 1 ? geometry.slides[1].window : WindowAxis()};
   layer.is_transposed = geometry.is_transposed;
-  for (int64_t channel = first; channel < first + shape[kChannelAxis]; ++channel) {
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      const int64_t place = geometry.is_transposed ? taps - 1 - tap : tap;
-      for (int64_t input = 0; input < geometry.group_inputs; ++input) {
-        layer.weights.push_back(
-            static_cast<float>(real_at(kWeights, geometry.kernel_start(channel, input) + place)));
-      }
-    }
-    layer.biases.push_back(operation.has_input(kBias) ? real_at(kBias, channel) : 0);
-    if (!steps.empty()) {
-      layer.steps.push_back(steps[channel % steps.size()]);
+  layer.read_weights = [&weights, &geometry, first, end] {
+    return reordered_weights(weights, geometry, first, end);
+  };
+  for (int64_t channel = first; channel < end; ++channel) {
+    layer.biases.push_back(
+        operation.has_input(kBias) ? real_element(operation.input(kBias), channel) : 0);
+    if (!weights.steps.empty()) {
+      layer.steps.push_back(weights.steps[channel % weights.steps.size()]);
     }
   }
   return layer;

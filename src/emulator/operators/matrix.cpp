@@ -46,16 +46,18 @@ void emit_product(Planner& planner, const Matrices& left, const Matrices& right,
 Result<Value> emit_dense_layer(const Operation& operation, const Value& rows, bool is_transposed,
                                std::vector<double> biases, Encoding encoding) {
   Planner& planner = operation.planner();
-  const std::vector<double> matrix = operation.input(1).real_values();
   const int64_t depth = rows.shape[1];
   const auto outputs = static_cast<int64_t>(biases.size());
   RealLayer layer;
   layer.output = {1, outputs, rows.shape[0], 1};
-  layer.weights.resize(matrix.size());
-  for (int64_t i = 0; i < depth * outputs; ++i) {
-    layer.weights[i] =
-        static_cast<float>(matrix[is_transposed ? i : i % depth * outputs + i / depth]);
-  }
+  layer.read_weights = [&] {
+    const std::vector<double> matrix = operation.input(1).real_values();
+    std::vector<float> weights(matrix.size());
+    for (int64_t i = 0; i < depth * outputs; ++i) {
+      weights[i] = static_cast<float>(matrix[is_transposed ? i : i % depth * outputs + i / depth]);
+    }
+    return weights;
+  };
   layer.biases = std::move(biases);
   layer.steps = operation.input(1).steps;
   layer.bounds = operation.node().function.activation.bounds;

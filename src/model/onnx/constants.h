@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/graph.h"
+#include "model/model_file.h"
 #include "model/onnx/messages.h"
 
 namespace outcrop::onnx {
@@ -20,8 +20,8 @@ Result<DataType> element_type(int64_t onnx_type);
 // Ok if the shape is safe to compute with.
 Status check_shape(const Shape& shape);
 
-// External data is read from the folder of `model_path`, and from nowhere else.
-Result<Tensor> read_constant(const TensorMessage& message, const std::string& model_path);
+// The result shares the bytes of `file` where it can.
+Result<Tensor> read_constant(const TensorMessage& message, const FileBytes& file = {});
 
 Tensor make_constant(DataType type, Shape shape, const std::vector<double>& values);
 

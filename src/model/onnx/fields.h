@@ -104,5 +104,7 @@ inline constexpr std::string_view kMeanKey = "mean";
 inline constexpr std::string_view kDeviationKey = "std";
 inline constexpr std::string_view kBatchSizeKey = "rknn.batch_size";
 inline constexpr std::string_view kCustomStringKey = "rknn.custom_string";
+// With any value: see quantize_ports().
+inline constexpr std::string_view kQuantizedPortsKey = "rknn.quantized_ports";
 
 }  // namespace outcrop::onnx

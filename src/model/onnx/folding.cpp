@@ -74,7 +74,9 @@ Data count_of(const Site& site, const Tensor& result) {
 
 // ---- Movement
 
-Data unchanged(const Site& site, const Tensor& /*result*/) { return site.operand(0).data; }
+Data unchanged(const Site& site, const Tensor& /*result*/) {
+  return {site.operand(0).data.begin(), site.operand(0).data.end()};
+}
 
 Data expand(const Site& site, const Tensor& result) {
   return viewed(site.operand(0), result.shape, 0, repeating(site, 0, result.shape));
@@ -144,7 +146,7 @@ Data gather(const Site& site, const Tensor& /*result*/) {
 
 Data cast(const Site& site, const Tensor& result) {
   if (site.operand(0).type() == result.type()) {
-    return site.operand(0).data;
+    return unchanged(site, result);
   }
   return generated(result, [&](int64_t i) { return element(site, 0, i); });
 }

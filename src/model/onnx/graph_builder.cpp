@@ -40,6 +40,15 @@ void drop_empty_operands(const Graph& graph, Node& node) {
   }
 }
 
+// A tensor for a node to write.
+Tensor activation_like(const Tensor& source) {
+  Tensor tensor;
+  tensor.shape = source.shape;
+  tensor.encoding = source.encoding;
+  tensor.is_shape_known = source.is_shape_known;
+  return tensor;
+}
+
 // The file's order, but each node behind those that it reads from. Converters to float16 append
 // their casts at the end, and other runtimes accept that.
 std::vector<const NodeMessage*> in_execution_order(const std::vector<NodeMessage>& nodes) {
@@ -77,8 +86,23 @@ std::vector<const NodeMessage*> in_execution_order(const std::vector<NodeMessage
 
 }  // namespace
 
-GraphBuilder::GraphBuilder(int64_t opset, std::string model_path)
-    : opset_(opset), model_path_(std::move(model_path)), foldable_bytes_(kFoldableBytes) {}
+Status check_depth(int depth) {
+  if (depth > kDeepestBranch) {
+    return Status::invalid_model("its branches lie more than {} deep", kDeepestBranch);
+  }
+  return Status::ok();
+}
+
+GraphBuilder::GraphBuilder(int64_t opset, const FileBytes& file)
+    : opset_(opset), file_(file), foldable_bytes_(kFoldableBytes) {}
+
+GraphBuilder GraphBuilder::for_body() const {
+  GraphBuilder inner(opset_, file_);
+  inner.symbols_ = symbols_;
+  inner.foldable_bytes_ = foldable_bytes_;
+  inner.depth_ = depth_;
+  return inner;
+}
 
 void GraphBuilder::bind(const std::string& symbol, int64_t size) {
   if (!symbol.empty()) {
@@ -105,6 +129,11 @@ void GraphBuilder::add_input(const std::string& name, Shape shape, DataType type
   graph_.inputs.push_back({define(name, std::move(tensor)), type, {}, {}});
 }
 
+void GraphBuilder::add_input_like(const std::string& name, const Tensor& tensor) {
+  add_input(name, tensor.shape, tensor.type());
+  graph_.tensors.back().is_shape_known = tensor.is_shape_known;
+}
+
 void GraphBuilder::add_constant(const std::string& name, Tensor tensor) {
   foldable_bytes_ += kFoldableBytesPerByte * tensor.byte_size();
   define(name, std::move(tensor));
@@ -114,16 +143,14 @@ Status GraphBuilder::add_body(const GraphMessage& body) {
   if (body.has_sparse_initializers) {
     return Status::unsupported("sparse weights are not implemented; save them as dense ones");
   }
-  if (++depth_ > kDeepestBranch) {
-    return Status::invalid_model("its branches lie more than {} deep", kDeepestBranch);
-  }
+  RETURN_IF_ERROR(check_depth(++depth_));
   for (const std::vector<ValueMessage>* values : {&body.values, &body.outputs}) {
     for (const ValueMessage& value : *values) {
       declarations_[value.name] = value;
     }
   }
   for (const TensorMessage& initializer : body.initializers) {
-    ASSIGN_OR_RETURN(Tensor tensor, read_constant(initializer, model_path_));
+    ASSIGN_OR_RETURN(Tensor tensor, read_constant(initializer, file_));
     add_constant(initializer.name, std::move(tensor));
   }
   for (const NodeMessage* node : in_execution_order(body.nodes)) {
@@ -208,7 +235,7 @@ void GraphBuilder::add_results(const std::vector<std::string>& names, Node& node
 }
 
 Status GraphBuilder::add_node(const NodeMessage& message, const std::string& source_op,
-                              Status problem) {
+                              Status problem, ControlNode control) {
   Node node;
   node.op = message.op;
   node.source_op = source_op;
@@ -227,7 +254,15 @@ Status GraphBuilder::add_node(const NodeMessage& message, const std::string& sou
     }
     node.inputs.push_back(name.empty() ? kNoTensor : ids_[name]);
   }
-  add_results(message.outputs, node);
+  node.bodies = std::move(control.bodies);
+  if (node.bodies.empty()) {
+    add_results(message.outputs, node);
+  }
+  for (size_t number = 0; !node.bodies.empty() && number < message.outputs.size(); ++number) {
+    const std::string& name = message.outputs[number];
+    node.outputs.push_back(name.empty() ? kNoTensor
+                                        : define(name, activation_like(control.results[number])));
+  }
   drop_empty_operands(graph_, node);
   if (node.op == "Flatten") {
     node.attributes.erase("axis");  // The result's shape says all.
@@ -236,7 +271,7 @@ Status GraphBuilder::add_node(const NodeMessage& message, const std::string& sou
   return Status::ok();
 }
 
-Status GraphBuilder::add_output(const std::string& name) {
+Status GraphBuilder::add_output(const std::string& name, bool needs_own_tensor) {
   const Tensor* tensor = find(name);
   if (tensor == nullptr) {
     return Status::invalid_model("the model is damaged: no node writes its output '{}'", name);
@@ -246,15 +281,13 @@ Status GraphBuilder::add_output(const std::string& name) {
   }
   Port port = {ids_[name], tensor->type(), {}, {}};
   // Only what a node writes reaches the caller.
-  if (tensor->is_constant) {
+  if (tensor->is_constant || needs_own_tensor) {
     Node copy;
+    copy.attributes.set_origin(Attributes::Origin::kOnnx);
     copy.op = copy.source_op = "Identity";
     copy.name = name;
     copy.inputs = {port.tensor};
-    Tensor written;
-    written.shape = tensor->shape;
-    written.encoding = tensor->encoding;
-    port.tensor = define(name, std::move(written));
+    port.tensor = define(name, activation_like(*tensor));
     copy.outputs = {port.tensor};
     graph_.nodes.push_back(std::move(copy));
   }

@@ -6,19 +6,33 @@
 #include <string>
 #include <vector>
 
-#include "model/graph.h"
+#include "model/model_file.h"
 #include "model/onnx/messages.h"
 
 namespace outcrop::onnx {
+
+// Ok unless graphs lie too deep in each other.
+Status check_depth(int depth);
+
+// What stands in for a rule of shapes in an If or a Loop.
+struct ControlNode {
+  std::vector<std::shared_ptr<const Graph>> bodies;
+  std::vector<Tensor> results;
+};
 
 // Turns ONNX's nodes into the graph's, one after another: it infers each result's shape, and folds
 // what is constant. A node that it cannot do that for is marked, not fatal.
 class GraphBuilder {
  public:
-  GraphBuilder(int64_t opset, std::string model_path);
+  // Borrows `file`.
+  GraphBuilder(int64_t opset, const FileBytes& file);
+
+  // A builder for a graph inside this one. What it spends on folding is then taken back.
+  GraphBuilder for_body() const;
+  void take_budget_of(const GraphBuilder& inner) { foldable_bytes_ = inner.foldable_bytes_; }
 
   int64_t opset() const { return opset_; }
-  const std::string& model_path() const { return model_path_; }
+  const FileBytes& file() const { return file_; }
 
   // Gives a size to the dimensions that the file declares with this symbol.
   void bind(const std::string& symbol, int64_t size);
@@ -26,13 +40,18 @@ class GraphBuilder {
   const Tensor* find(const std::string& name) const;
 
   void add_input(const std::string& name, Shape shape, DataType type);
+  void add_input_like(const std::string& name, const Tensor& tensor);
   void add_constant(const std::string& name, Tensor tensor);
+  // One of an outer graph, which has been counted there.
+  void add_known_constant(const std::string& name, Tensor tensor) {
+    define(name, std::move(tensor));
+  }
   // The initialisers and nodes of the model's graph, or of a branch inside it.
   Status add_body(const GraphMessage& body);
   // A node that is in the form of the newest opset. `source_op` is what the file called it.
   Status add_node(const NodeMessage& message, const std::string& source_op,
-                  Status problem = Status::ok());
-  Status add_output(const std::string& name);
+                  Status problem = Status::ok(), ControlNode control = {});
+  Status add_output(const std::string& name, bool needs_own_tensor = false);
 
   Graph finish() && { return std::move(graph_); }
 
@@ -43,7 +62,7 @@ class GraphBuilder {
   void add_results(const std::vector<std::string>& names, Node& node);
 
   int64_t opset_;
-  std::string model_path_;
+  const FileBytes& file_;
   Graph graph_;
   std::map<std::string, TensorId> ids_;
   std::map<std::string, ValueMessage> declarations_;

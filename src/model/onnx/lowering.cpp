@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "model/onnx/constants.h"
+#include "model/onnx/control_flow.h"
 
 namespace outcrop::onnx {
 namespace {
@@ -159,7 +160,7 @@ Status lower_prelu(Lowering& lowering) {
 Result<Tensor> tensor_attribute(Lowering& lowering) {
   ASSIGN_OR_RETURN(TensorMessage message, parse_tensor(lowering.node.nested["value"]));
   message.name = lowering.node.outputs[0];
-  return read_constant(message, lowering.builder.model_path());
+  return read_constant(message, lowering.builder.file());
 }
 
 Status lower_constant(Lowering& lowering) {
@@ -191,26 +192,21 @@ Status lower_constant_of_shape(Lowering& lowering) {
   return lowering.add_as("Expand", {lowering.constant(std::move(value)), lowering.input(0)});
 }
 
-// Returns the names of its results, which the other branch cannot hide.
-Result<Names> add_branch(Lowering& lowering, bool condition) {
+// Exporters branch on shapes, which are constants here. Then the branch is part of the graph.
+Status take_branch(Lowering& lowering, bool condition) {
   const char* attribute = condition ? "then_branch" : "else_branch";
   ASSIGN_OR_RETURN(const GraphMessage branch, parse_graph(lowering.node.nested[attribute]));
-  if (branch.outputs.size() != lowering.node.outputs.size()) {
+  const Names outputs = lowering.node.outputs;
+  if (branch.outputs.size() != outputs.size()) {
     return Status::invalid_model("the model is damaged: the {} for '{}' has {} results", attribute,
-                                 lowering.node.outputs[0], branch.outputs.size());
+                                 outputs[0], branch.outputs.size());
   }
   RETURN_IF_ERROR(lowering.builder.add_body(branch));
+  // Under new names first, since the node's results may hide the branch's.
   Names results;
   for (const ValueMessage& output : branch.outputs) {
     results.push_back(lowering.helper("Identity", {output.name}));
   }
-  return results;
-}
-
-// Exporters branch on shapes, which are constants here.
-Status take_branch(Lowering& lowering, bool condition) {
-  ASSIGN_OR_RETURN(const Names results, add_branch(lowering, condition));
-  const Names outputs = lowering.node.outputs;
   for (size_t number = 0; number < outputs.size(); ++number) {
     lowering.node.outputs = {outputs[number]};
     RETURN_IF_ERROR(lowering.add_as("Identity", {results[number]}));
@@ -218,30 +214,15 @@ Status take_branch(Lowering& lowering, bool condition) {
   return Status::ok();
 }
 
-// A plan has no jumps, so where only a run knows the condition, both branches run.
 Status lower_if(Lowering& lowering) {
   const Tensor* condition = lowering.operand(0);
   if (condition != nullptr && condition->is_constant && condition->count() == 1) {
     return take_branch(lowering, condition->stored_values()[0] != 0);
   }
-  const std::string scalar = lowering.helper("Squeeze", {lowering.input(0)});
-  ASSIGN_OR_RETURN(const Names if_true, add_branch(lowering, true));
-  ASSIGN_OR_RETURN(const Names if_false, add_branch(lowering, false));
-  for (size_t number = 0; number < if_true.size(); ++number) {
-    const Tensor* first = lowering.builder.find(if_true[number]);
-    const Tensor* second = lowering.builder.find(if_false[number]);
-    if (first != nullptr && second != nullptr && first->is_shape_known && second->is_shape_known &&
-        first->shape != second->shape) {
-      return lowering.add(Status::unsupported("its branches give different shapes"));
-    }
-  }
-  const Names outputs = lowering.node.outputs;
-  for (size_t number = 0; number < outputs.size(); ++number) {
-    lowering.node.outputs = {outputs[number]};
-    RETURN_IF_ERROR(lowering.add_as("Where", {scalar, if_true[number], if_false[number]}));
-  }
-  return Status::ok();
+  return add_if(lowering.node, lowering.builder);
 }
+
+Status lower_loop(Lowering& lowering) { return add_loop(lowering.node, lowering.builder); }
 
 // ---- Shorthand
 
@@ -303,6 +284,7 @@ constexpr std::pair<std::string_view, Status (*)(Lowering&)> kLowerings[] = {
     {"ConvInteger MatMulInteger", lower_integer_product},
     {"Hardmax LogSoftmax Softmax", lower_softmax},
     {"If", lower_if},
+    {"Loop", lower_loop},
     {"PRelu", lower_prelu},
     {"QLinearConv QLinearMatMul", lower_qlinear},
     {"Resize Upsample", lower_resize},

@@ -11,6 +11,7 @@
 #include "base/shape.h"
 #include "base/status.h"
 #include "model/attributes.h"
+#include "model/ports.h"
 
 namespace outcrop::onnx {
 
@@ -27,10 +28,7 @@ struct TensorMessage {
   Entries external;
 };
 
-struct Dimension {
-  int64_t size = -1;  // Negative if it is not fixed.
-  std::string symbol;
-};
+using outcrop::Dimension;
 
 struct ValueMessage {
   std::string name;

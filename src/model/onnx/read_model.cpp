@@ -17,11 +17,6 @@ namespace {
 
 constexpr int64_t kNewestOpset = 25;
 
-// The SoC that answers the queries, and the bytes in one block of its channels.
-constexpr std::string_view kSoc = "RK3588";
-constexpr std::string_view kNpuDesign = "RKNPU v2";
-constexpr int64_t kBlockBytes = 16;
-
 // ---- Inputs
 
 bool is_batch_symbol(const std::string& symbol, const GraphMessage& graph) {
@@ -33,59 +28,64 @@ bool is_batch_symbol(const std::string& symbol, const GraphMessage& graph) {
           std::any_of(graph.inputs.begin(), graph.inputs.end(), leads));
 }
 
-Result<Shape> fixed_shape(const ValueMessage& input, const GraphMessage& graph) {
-  constexpr std::string_view kCure =
-      "export the network with fixed shapes, or fix them with 'python -m "
-      "onnxruntime.tools.make_dynamic_shape_fixed'";
-  if (!input.shape) {
-    return Status::unsupported("it has no shape; {}", kCure);
+// An output that the file says too little about has one number, as far as queries tell.
+Result<DeclaredPort> declare(const ValueMessage& value, bool is_input) {
+  const Result<DataType> type = element_type(value.element_type);
+  if (!is_input) {
+    return DeclaredPort{value.name, type.is_ok() ? type.value() : DataType::kFloat32,
+                        value.shape.value_or(std::vector<Dimension>(1))};
   }
-  Shape shape;
-  for (const Dimension& dimension : *input.shape) {
-    if (dimension.size < 0 && !shape.empty() && !is_batch_symbol(dimension.symbol, graph)) {
-      return Status::unsupported(
-          "its axis {} has the open size '{}', and only a batch may be open; {}", shape.size(),
-          dimension.symbol, kCure);
-    }
-    shape.push_back(dimension.size < 0 ? 1 : dimension.size);
+  RETURN_IF_ERROR(type.status());
+  if (!value.shape) {
+    return Status::unsupported("it has no shape; export the network with one");
   }
-  return shape;
+  return DeclaredPort{value.name, type.value(), *value.shape};
 }
 
-Status add_input(const ValueMessage& input, Result<Shape> chosen, GraphBuilder& builder) {
-  ASSIGN_OR_RETURN(const DataType type, element_type(input.element_type));
-  ASSIGN_OR_RETURN(const Shape shape, std::move(chosen));
-  RETURN_IF_ERROR(check_shape(shape));
-  if (element_count(shape) == 0) {
-    return Status::unsupported("it has no elements, which the API cannot show");
-  }
-  for (size_t axis = 0; input.shape && axis < std::min(shape.size(), input.shape->size()); ++axis) {
-    builder.bind((*input.shape)[axis].symbol, shape[axis]);
-  }
-  builder.add_input(input.name, shape, type);
-  return Status::ok();
-}
-
-Status add_inputs(const GraphMessage& graph, const std::vector<Shape>& shapes,
-                  GraphBuilder& builder) {
+Result<DeclaredPorts> declare_ports(const GraphMessage& graph) {
   // Old files list their weights among the inputs.
   std::set<std::string_view> weights;
   for (const TensorMessage& initializer : graph.initializers) {
     weights.insert(initializer.name);
   }
-  size_t count = 0;
+  DeclaredPorts ports;
   for (const ValueMessage& input : graph.inputs) {
     if (weights.count(input.name) == 0) {
-      Result<Shape> shape = count < shapes.size() ? shapes[count] : fixed_shape(input, graph);
-      RETURN_IF_ERROR(add_input(input, std::move(shape), builder)
-                          .within(fmt::format("input '{}'", input.name)));
-      ++count;
+      Result<DeclaredPort> port = declare(input, true);
+      RETURN_IF_ERROR(port.status().within(fmt::format("input '{}'", input.name)));
+      ports.inputs.push_back(std::move(port).value());
     }
   }
-  if (!shapes.empty() && shapes.size() != count) {
-    return Status::invalid_argument("the model has {} inputs, but {} shapes were given", count,
-                                    shapes.size());
+  for (const ValueMessage& output : graph.outputs) {
+    ASSIGN_OR_RETURN(ports.outputs.emplace_back(), declare(output, false));
   }
+  return ports;
+}
+
+// With a batch of 1. Empty if another axis is free.
+std::optional<InputShapes> default_shapes(const DeclaredPorts& ports, const GraphMessage& graph) {
+  InputShapes shapes;
+  for (const DeclaredPort& input : ports.inputs) {
+    Shape& shape = shapes.emplace_back();
+    for (const auto& [size, symbol] : input.dimensions) {
+      if (size < 0 && !shape.empty() && !is_batch_symbol(symbol, graph)) {
+        return std::nullopt;
+      }
+      shape.push_back(size < 0 ? 1 : size);
+    }
+  }
+  return shapes;
+}
+
+Status add_input(const DeclaredPort& input, const Shape& shape, GraphBuilder& builder) {
+  RETURN_IF_ERROR(check_shape(shape));
+  if (element_count(shape) == 0) {
+    return Status::unsupported("it has no elements, which the API cannot show");
+  }
+  for (size_t axis = 0; axis < std::min(shape.size(), input.dimensions.size()); ++axis) {
+    builder.bind(input.dimensions[axis].symbol, shape[axis]);
+  }
+  builder.add_input(input.name, shape, input.type);
   return Status::ok();
 }
 
@@ -139,12 +139,9 @@ Status read_normalization(const Entries& metadata, const Tensor& input, Port& po
 
 Result<ModelInfo> describe_model(const ModelMessage& model, const Graph& graph) {
   constexpr int64_t kLargestBatch = 4096;
-  ModelInfo info;
-  info.format = ModelFormat::kOnnx;
+  ModelInfo info = describe_foreign_model(ModelFormat::kOnnx);
   info.container_version = model.ir_version;
   info.toolkit = model.producer;
-  info.soc = kSoc;
-  info.npu_design = kNpuDesign;
   info.source_framework = fmt::format("ONNX opset {}", model.opset);
   for (const Tensor& tensor : graph.tensors) {
     info.weight_size += static_cast<int64_t>(tensor.data.size());
@@ -164,48 +161,42 @@ Result<ModelInfo> describe_model(const ModelMessage& model, const Graph& graph) 
   return info;
 }
 
-// As the vendor's compiler lays out an input or output: pictures with padded rows, other images in
-// blocks of channels, and the rest as it is.
-NativeForm native_form(const Tensor& tensor, bool is_input) {
-  if (!is_image(tensor.shape) || size_of(tensor.type()) > size_of(DataType::kFloat32)) {
-    return {tensor.shape, false, tensor.byte_size()};
+Result<Graph> build_graph(const ModelMessage& model, const FileBytes& file,
+                          const DeclaredPorts& ports, const InputShapes& shapes) {
+  if (shapes.size() != ports.inputs.size()) {
+    return ports.check(shapes);
   }
-  const int64_t element_size = size_of(tensor.type());
-  const int64_t lanes = kBlockBytes / element_size;
-  const int64_t samples = tensor.shape[kBatchAxis];
-  const int64_t channels = tensor.shape[kChannelAxis];
-  const int64_t rows = tensor.shape[kRowAxis];
-  const int64_t columns = tensor.shape[kColumnAxis];
-  if (is_input && (channels == 1 || channels == 3 || channels == 4)) {
-    return {{samples, 1, rows, columns, channels},
-            false,
-            samples * rows * round_up(columns, lanes) * channels * element_size};
+  GraphBuilder builder(model.opset, file);
+  for (size_t index = 0; index < shapes.size(); ++index) {
+    const DeclaredPort& input = ports.inputs[index];
+    RETURN_IF_ERROR(
+        add_input(input, shapes[index], builder).within(fmt::format("input '{}'", input.name)));
   }
-  const int64_t blocks = divide_up(channels, lanes);
-  return {{samples, blocks, rows, columns, lanes},
-          false,
-          samples * blocks * padded_surface(rows * columns) * kBlockBytes};
-}
-
-Result<Graph> build_graph(const ModelMessage& model, const std::string& path,
-                          const std::vector<Shape>& input_shapes) {
-  GraphBuilder builder(model.opset, path);
-  RETURN_IF_ERROR(add_inputs(model.graph, input_shapes, builder));
   RETURN_IF_ERROR(builder.add_body(model.graph));
   for (const ValueMessage& output : model.graph.outputs) {
     RETURN_IF_ERROR(builder.add_output(output.name));
   }
   Graph graph = std::move(builder).finish();
   fold_quantization(graph);
-  remove_unused(graph);
-  for (const Port& port : graph.outputs) {
-    graph.tensors[port.tensor].native = native_form(graph.tensors[port.tensor], false);
+  if (model.metadata.count(kQuantizedPortsKey) > 0) {
+    quantize_ports(graph);
   }
+  remove_unused(graph);
+  add_native_forms(graph);
   for (Port& port : graph.inputs) {
-    graph.tensors[port.tensor].native = native_form(graph.tensors[port.tensor], true);
     RETURN_IF_ERROR(read_normalization(model.metadata, graph.tensors[port.tensor], port));
   }
   return graph;
+}
+
+// Its weights are checked and read now, while their files are at hand.
+Result<Graph> build_waiting_graph(const ModelMessage& model, const FileBytes& file,
+                                  const DeclaredPorts& ports) {
+  for (const TensorMessage& initializer : model.graph.initializers) {
+    RETURN_IF_ERROR(read_constant(initializer, file).status());
+  }
+  Result<Graph> graph = ports.as_graph({});
+  return graph.is_ok() ? std::move(graph) : Status::invalid_model("{}", graph.status().message());
 }
 
 }  // namespace
@@ -228,8 +219,17 @@ Result<ModelFile> read_model(FileBytes contents, const std::vector<Shape>& input
     return Status::unsupported("the model has opset {}; export it with {} or an older one",
                                model.opset, kNewestOpset);
   }
-  ASSIGN_OR_RETURN(Graph graph, build_graph(model, contents.path, input_shapes));
+  if (!contents.external) {
+    contents.external = std::make_shared<ExternalData>(ExternalData::beside(contents.path));
+  }
+  ASSIGN_OR_RETURN(DeclaredPorts ports, declare_ports(model.graph));
+  const std::optional<InputShapes> shapes =
+      input_shapes.empty() ? default_shapes(ports, model.graph) : input_shapes;
+  ASSIGN_OR_RETURN(Graph graph, shapes ? build_graph(model, contents, ports, *shapes)
+                                       : build_waiting_graph(model, contents, ports));
   ASSIGN_OR_RETURN(ModelInfo info, describe_model(model, graph));
+  info.declared = std::move(ports);
+  info.awaits_shapes = !shapes;
   FileBytes weights = contents;
   return ModelFile{std::move(contents), std::move(weights), std::move(info), std::move(graph)};
 }

@@ -76,11 +76,43 @@ class QuantizationFolder {
     write_directly(quantizer.inputs[0], quantizer);
     for (Node* dequantizer : dequantizers) {
       make_conversion(*dequantizer);
-      for (Node* reader : readers_[dequantizer->outputs[0]]) {
-        std::replace(reader->inputs.begin(), reader->inputs.end(), dequantizer->outputs[0],
-                     quantized);
-        readers_[quantized].push_back(reader);
+      read_directly(*dequantizer, quantized);
+    }
+  }
+
+  // The input of a DequantizeLinear, or the output of a QuantizeLinear, takes over its scale.
+  void quantize_port(TensorId port, bool is_input) {
+    const bool has_one_reader = is_input && readers_[port].size() == 1;
+    Node* node = has_one_reader ? readers_[port].front() : is_input ? nullptr : writers_[port];
+    if (node == nullptr || !is(*node, is_input ? "DequantizeLinear" : "QuantizeLinear") ||
+        !node->problem.is_ok()) {
+      return;
+    }
+    const Site site = {graph_, *node};
+    const Result<std::vector<double>> scale = site.reals(1);
+    const Result<std::vector<int64_t>> zero_point = site.sizes(2, {0});
+    Encoding& encoding = graph_.tensors[port].encoding;
+    if (!scale.is_ok() || scale.value().size() != 1 || !zero_point.is_ok() ||
+        zero_point.value().size() != 1 || !std::isnormal(static_cast<float>(scale.value()[0]))) {
+      return;
+    }
+    encoding.scale = static_cast<float>(scale.value()[0]);
+    encoding.zero_point = static_cast<int32_t>(zero_point.value()[0]);
+    if (is_plain_integer(encoding)) {
+      return;
+    }
+    make_conversion(*node);
+    for (Node* reader : readers_[port]) {
+      if (is(*reader, "DequantizeLinear")) {
+        make_conversion(*reader);
       }
+    }
+    if (encoding.type == DataType::kInt8 && is_input) {
+      read_directly(*node, port);
+    } else if (encoding.type == DataType::kInt8) {
+      const std::string name = graph_.tensors[port].name;
+      write_directly(node->inputs[0], *node);
+      graph_.tensors[port].name = name;
     }
   }
 
@@ -97,6 +129,13 @@ class QuantizationFolder {
     node.op = "Identity";
     node.inputs.resize(1);
     node.attributes = {};
+  }
+
+  void read_directly(const Node& dequantizer, TensorId quantized) {
+    for (Node* reader : readers_[dequantizer.outputs[0]]) {
+      std::replace(reader->inputs.begin(), reader->inputs.end(), dequantizer.outputs[0], quantized);
+      readers_[quantized].push_back(reader);
+    }
   }
 
   // If only the quantizer reads `reals`, their writer takes over its result, and their name.
@@ -144,6 +183,16 @@ void remove_unused(Graph& graph) {
     if (!is_used[id] && graph.tensors[id].is_constant) {
       graph.tensors[id] = {};
     }
+  }
+}
+
+void quantize_ports(Graph& graph) {
+  QuantizationFolder folder(graph);
+  for (const Port& port : graph.inputs) {
+    folder.quantize_port(port.tensor, true);
+  }
+  for (const Port& port : graph.outputs) {
+    folder.quantize_port(port.tensor, false);
   }
 }
 

@@ -12,4 +12,8 @@ void remove_unused(Graph& graph);
 // place: one int8 tensor with a scale, which its neighbours write and read directly.
 void fold_quantization(Graph& graph);
 
+// Inputs that are dequantised at once, and outputs that were just quantised, become quantised
+// tensors as those of a .rknn file are.
+void quantize_ports(Graph& graph);
+
 }  // namespace outcrop::onnx

@@ -89,6 +89,10 @@ void Writer::add_output(const ValueMessage& value) {
   add_value(graph_, graph_field::kOutput, value);
 }
 
+void Writer::add_value_info(const ValueMessage& value) {
+  add_value(graph_, graph_field::kValueInfo, value);
+}
+
 void Writer::add_initializer(const TensorMessage& tensor) {
   pbf_writer graph(graph_);
   pbf_writer message(graph, graph_field::kInitializer);
@@ -106,7 +110,7 @@ void Writer::add_initializer(const TensorMessage& tensor) {
 }
 
 void Writer::add_constant(const std::string& name, const Tensor& tensor) {
-  const Bytes data(tensor.data.data(), static_cast<int64_t>(tensor.data.size()));
+  const Bytes data = tensor.data.bytes();
   add_initializer({name, onnx_number_of(tensor.type()), tensor.shape, data.text(), {}, {}, {}});
 }
 

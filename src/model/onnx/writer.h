@@ -15,6 +15,7 @@ class Writer {
  public:
   void add_input(const ValueMessage& value);
   void add_output(const ValueMessage& value);
+  void add_value_info(const ValueMessage& value);
   void add_initializer(const TensorMessage& tensor);
   void add_constant(const std::string& name, const Tensor& tensor);
   // Its nested attributes must be graphs.

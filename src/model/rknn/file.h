@@ -30,6 +30,7 @@ struct FileTensor {
   int64_t offset = 0;  // In the NPU's internal memory, or in the compact container's weights.
   bool prefers_npu_buffer = false;
   Bytes data;
+  size_t blob = 0;
   uint32_t compression = 0;
   std::vector<CompressedStream> streams;
 
@@ -68,6 +69,8 @@ struct File {
   // Empty in containers 1 to 4.
   Bytes task_records;
   Bytes registers;
+  // In a dynamic file: the constants of all its graphs.
+  std::vector<Bytes> shared_blobs;
   std::vector<FileTensor> tensors;
   std::vector<FileNode> nodes;
   std::vector<int32_t> inputs;

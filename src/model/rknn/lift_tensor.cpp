@@ -57,16 +57,17 @@ Status read_blocked(const FileTensor& source, Tensor& tensor) {
       !source.data.holds(0, native[kSamplesAxis] * native[kBlocksAxis] * surface * lanes * size)) {
     return too_little_data(source);
   }
-  tensor.data.resize(tensor.byte_size());
+  std::vector<uint8_t> data(tensor.byte_size());
   for (int64_t plane = 0; plane < native[kSamplesAxis] * channels; ++plane) {
     const int64_t channel = plane % channels;
     const int64_t block = plane / channels * native[kBlocksAxis] + channel / lanes;
     for (int64_t pixel = 0; pixel < pixels; ++pixel) {
       const int64_t position = (block * surface + pixel) * lanes + channel % lanes;
-      std::memcpy(&tensor.data[(plane * pixels + pixel) * size],
-                  source.data.data() + position * size, size);
+      std::memcpy(&data[(plane * pixels + pixel) * size], source.data.data() + position * size,
+                  size);
     }
   }
+  tensor.data = std::move(data);
   return Status::ok();
 }
 
@@ -96,7 +97,7 @@ Result<Tensor> lift_constant(const FileTensor& source) {
   if (!source.data.holds(0, tensor.byte_size())) {
     return too_little_data(source);
   }
-  tensor.data.assign(source.data.data(), source.data.data() + tensor.byte_size());
+  tensor.data = AlignedBuffer::copy_of(source.data.part(0, tensor.byte_size()));
   return tensor;
 }
 

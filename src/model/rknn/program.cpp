@@ -1,5 +1,7 @@
 #include "model/rknn/program.h"
 
+#include <utility>
+
 #include "model/rknn/linked_commands.h"
 #include "model/rknn/loose_commands.h"
 #include "soc/soc.h"
@@ -33,6 +35,28 @@ void place_tensors(const File& file, NpuProgram& program) {
     }
     program.tensors.push_back(tensor);
   }
+}
+
+// All graphs of a dynamic file get one layout, blob after blob, so that they share one copy of it.
+void place_shared_blobs(const File& file, NpuProgram& program) {
+  std::vector<int64_t> offsets;
+  int64_t end = 0;
+  for (const Bytes blob : file.shared_blobs) {
+    offsets.push_back(std::exchange(end, end + round_up(blob.size(), kNpuAlignment)));
+  }
+  std::vector<bool> is_placed(offsets.size());
+  for (size_t index = 0; index < file.tensors.size(); ++index) {
+    if (program.tensors[index].kind != NpuTensor::Kind::kActivation) {
+      program.tensors[index].offset = offsets[file.tensors[index].blob];
+      is_placed[file.tensors[index].blob] = true;
+    }
+  }
+  for (size_t blob = 0; blob < offsets.size(); ++blob) {
+    if (const Bytes data = file.shared_blobs[blob]; !is_placed[blob]) {
+      program.tensors.push_back({NpuTensor::Kind::kHelper, offsets[blob], data.size(), data});
+    }
+  }
+  program.commands_offset.reset();
 }
 
 Status check_weights_are_there(const File& file, const NpuProgram& program) {
@@ -82,6 +106,13 @@ Result<NpuProgram> assemble_program(const File& file, const ModelFile& model) {
                        ? read_linked_commands(file, model.contents.bytes, soc->npu_cores, program)
                        : link_loose_commands(file, soc->npu_cores, program));
   RETURN_IF_ERROR(check_weights_are_there(file, program));
+  if (!file.shared_blobs.empty()) {
+    if (file.has_borrowed_weights) {
+      return Status::invalid_model(
+          "a dynamic model cannot borrow weights; convert it with its own");
+    }
+    place_shared_blobs(file, program);
+  }
   follow_graph(file, model.origin, nodes, program);
   return program;
 }

@@ -11,19 +11,20 @@
 namespace outcrop::rknn {
 namespace {
 
-Result<File> read_file_tables(Bytes bytes, const File* donor) {
+Result<File> read_file_tables(Bytes bytes, const File* donor, size_t shape_set = 0) {
   ASSIGN_OR_RETURN(const Container container, open_container(bytes));
-  return read_tables(container, donor);
+  return read_tables(container, donor, shape_set);
 }
 
 }  // namespace
 
-Result<ModelFile> read_model(FileBytes contents, const ModelFile* donor) {
+Result<ModelFile> read_model(FileBytes contents, const ModelFile* donor, size_t shape_set) {
   std::optional<File> donated;
   if (donor != nullptr) {
     ASSIGN_OR_RETURN(donated, read_file_tables(donor->weights.bytes, nullptr));
   }
-  ASSIGN_OR_RETURN(File file, read_file_tables(contents.bytes, donated ? &*donated : nullptr));
+  ASSIGN_OR_RETURN(File file,
+                   read_file_tables(contents.bytes, donated ? &*donated : nullptr, shape_set));
   split_chains(file);
   GraphOrigin origin;
   ASSIGN_OR_RETURN(Graph graph, lift_graph(file, origin));
@@ -37,8 +38,9 @@ Result<NpuProgram> read_npu_program(const ModelFile& model) {
   if (model.weights.bytes.data() != model.contents.bytes.data()) {
     ASSIGN_OR_RETURN(donated, read_file_tables(model.weights.bytes, nullptr));
   }
-  ASSIGN_OR_RETURN(const File file,
-                   read_file_tables(model.contents.bytes, donated ? &*donated : nullptr));
+  ASSIGN_OR_RETURN(
+      const File file,
+      read_file_tables(model.contents.bytes, donated ? &*donated : nullptr, model.info.shape_set));
   return assemble_program(file, model);
 }
 

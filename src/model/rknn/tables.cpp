@@ -201,19 +201,22 @@ Status read_streams(const file::Tensor& table, FileTensor& tensor) {
   return Status::ok();
 }
 
+std::vector<const file::Blob*> blobs_of(const file::Model& model) {
+  const std::vector<const file::Blob*> blobs = tables_of(model.blobs());
+  return blobs.empty() ? tables_of(model.early_blobs()) : blobs;
+}
+
 Status read_tensors(const file::Model& model, const file::Graph& graph, const File* donor,
                     File& file) {
   constexpr int kNpuBuffer = 2;
-  std::vector<const file::Blob*> blobs = tables_of(model.blobs());
-  if (blobs.empty()) {
-    blobs = tables_of(model.early_blobs());
-  }
+  const std::vector<const file::Blob*> blobs = blobs_of(model);
   for (const file::Tensor* table : tables_of(graph.tensors())) {
     ASSIGN_OR_RETURN(FileTensor tensor, read_tensor(*table));
     if (table->blob() >= blobs.size()) {
       return damaged("tensor '{}' is in blob {} of {}", tensor.name, table->blob(), blobs.size());
     }
     tensor.prefers_npu_buffer = table->preferred_memory() == kNpuBuffer;
+    tensor.blob = table->blob();
     tensor.data = bytes_of(blobs[table->blob()]->bytes());
     borrow_missing_data(donor, tensor, file);
     RETURN_IF_ERROR(read_streams(*table, tensor));
@@ -242,7 +245,40 @@ Bytes data_of_kind(const File& file, file::TensorKind kind) {
   return tensor == file.tensors.end() ? Bytes() : tensor->data;
 }
 
-Result<File> read_full(const Container& container, const File* donor) {
+// Notes each graph's inputs, and the memory that the largest needs.
+Status list_shape_sets(const file::Model& model, File& file) {
+  constexpr size_t kMostSets = RKNN_MAX_DYNAMIC_SHAPE_NUM;
+  ModelInfo& info = file.info;
+  if (model.graphs()->size() > kMostSets) {
+    return damaged("it has {} sets of shapes, and the API allows {}", model.graphs()->size(),
+                   kMostSets);
+  }
+  for (const file::Graph* graph : tables_of(model.graphs())) {
+    File other;
+    RETURN_IF_ERROR(read_tensors(model, *graph, nullptr, other));
+    ASSIGN_OR_RETURN(const std::vector<int32_t> inputs, read_indices(graph->inputs(), other));
+    if (inputs.size() != file.inputs.size() ||
+        list_of<int32_t>(graph->outputs()).size() != file.outputs.size()) {
+      return damaged("its sets of shapes have different inputs or outputs");
+    }
+    InputShapes& shapes = info.shape_sets.emplace_back();
+    for (const int32_t index : inputs) {
+      Shape& shape = shapes.emplace_back(other.tensors[index].shape);
+      if (!shape.empty()) {
+        shape[kBatchAxis] *= info.batch_size;
+      }
+    }
+    measure_memory(other);
+    info.weight_size = std::max(info.weight_size, other.info.weight_size);
+    info.internal_size = std::max(info.internal_size, other.info.internal_size);
+  }
+  for (const file::Blob* blob : blobs_of(model)) {
+    file.shared_blobs.push_back(bytes_of(blob->bytes()));
+  }
+  return Status::ok();
+}
+
+Result<File> read_full(const Container& container, const File* donor, size_t shape_set) {
   ASSIGN_OR_RETURN(const file::Model* model, verified_root<file::Model>(container.flatbuffer));
   File file;
   file.info = read_info(*model, container);
@@ -256,7 +292,8 @@ Result<File> read_full(const Container& container, const File* donor) {
   ASSIGN_OR_RETURN(file.input_types, read_port_types(text_of(model->input_formats())));
   ASSIGN_OR_RETURN(file.output_types, read_port_types(text_of(model->output_formats())));
 
-  const file::Graph& graph = *model->graphs()->Get(0);
+  file.info.shape_set = shape_set;
+  const file::Graph& graph = *model->graphs()->Get(shape_set);
   file.graph = &graph;
   RETURN_IF_ERROR(read_tensors(*model, graph, donor, file));
   RETURN_IF_ERROR(read_graph(graph, file));
@@ -266,6 +303,7 @@ Result<File> read_full(const Container& container, const File* donor) {
   }
   RETURN_IF_ERROR(attach_task_list(data_of_kind(file, file::TensorKind::Tasks),
                                    data_of_kind(file, file::TensorKind::Registers), file));
+  RETURN_IF_ERROR(file.info.is_dynamic ? list_shape_sets(*model, file) : Status::ok());
   return file;
 }
 
@@ -297,8 +335,9 @@ Result<File> read_compact(const Container& container, const File* donor) {
 
 }  // namespace
 
-Result<File> read_tables(const Container& container, const File* donor) {
-  return container.is_compact ? read_compact(container, donor) : read_full(container, donor);
+Result<File> read_tables(const Container& container, const File* donor, size_t shape_set) {
+  return container.is_compact ? read_compact(container, donor)
+                              : read_full(container, donor, shape_set);
 }
 
 }  // namespace outcrop::rknn

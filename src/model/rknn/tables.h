@@ -6,8 +6,8 @@
 
 namespace outcrop::rknn {
 
-// Verifies the container's FlatBuffer, and reads the model and its first graph from it.
+// Verifies the container's FlatBuffer, and reads the model and one of its graphs from it.
 // Constants without data take that of their namesakes in `donor`, unless it is null.
-Result<File> read_tables(const Container& container, const File* donor);
+Result<File> read_tables(const Container& container, const File* donor, size_t shape_set);
 
 }  // namespace outcrop::rknn

@@ -307,7 +307,6 @@ int Rknpu::submit(rknpu::SubmitArgument& argument) const {
 }
 
 Status Rknpu::run(Job& job) {
-  using Clock = std::chrono::steady_clock;
   const Clock::time_point start = Clock::now();
   const bool wants_fence = job.fence != nullptr && has_fences_;
   rknpu::SubmitArgument argument = describe(job);

@@ -16,7 +16,6 @@ namespace outcrop::npu_driver {
 namespace {
 
 // It is CLOCK_MONOTONIC, in which the driver counts.
-using Clock = std::chrono::steady_clock;
 
 // Then the kernel resets the core, and tells nobody.
 constexpr std::chrono::milliseconds kLongestJob{500};

@@ -1,16 +1,7 @@
 #include "opencl/binary_cache.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdio>
-#include <cstdlib>
-
 #include "base/file.h"
 #include "base/text.h"
-#include "base/unique_fd.h"
 
 namespace outcrop::opencl {
 namespace {
@@ -36,25 +27,6 @@ std::string path_of(const std::string& folder, std::string_view key) {
 // digest cannot be confused. The digest keeps damage from the driver, which may crash on it.
 std::string heading_of(std::string_view key) { return fmt::format("{}\n{}", key.size(), key); }
 
-void make_folders(const std::string& path) {
-  for (size_t end = 0; end != std::string::npos;) {
-    end = path.find('/', end + 1);
-    ::mkdir(path.substr(0, end).c_str(), S_IRWXU);
-  }
-}
-
-bool write_all(const UniqueFd& file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(file.get(), bytes.data(), bytes.size());
-    if (count > 0) {
-      bytes.remove_prefix(count);
-    } else if (count == 0 || errno != EINTR) {
-      return false;
-    }
-  }
-  return true;
-}
-
 }  // namespace
 
 std::string load_binary(const std::string& folder, std::string_view key) {
@@ -69,19 +41,9 @@ std::string load_binary(const std::string& folder, std::string_view key) {
 }
 
 Status store_binary(const std::string& folder, std::string_view key, std::string_view binary) {
-  make_folders(folder);
-  const std::string path = path_of(folder, key);
-  std::string draft = path + ".XXXXXX";
-  const UniqueFd file(::mkostemp(draft.data(), O_CLOEXEC));
-  if (file.is_valid() && write_all(file, heading_of(key) + digest(binary)) &&
-      write_all(file, binary) && std::rename(draft.c_str(), path.c_str()) == 0) {
-    return Status::ok();
-  }
-  const int error = errno;
-  if (file.is_valid()) {
-    ::unlink(draft.c_str());
-  }
-  return Status::error(RKNN_ERR_FAIL, "cannot write '{}': {}", path, errno_text(error));
+  RETURN_IF_ERROR(make_folder(folder));
+  const std::string front = heading_of(key) + digest(binary);
+  return write_file(path_of(folder, key), {Bytes::of(front), Bytes::of(binary)});
 }
 
 }  // namespace outcrop::opencl

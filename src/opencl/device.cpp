@@ -41,8 +41,9 @@ Result<std::string> binary_of(const Program& program, cl_device_id device) {
   ASSIGN_OR_RETURN(const cl_uint count,
                    query<cl_uint>(api().clGetProgramInfo, program.get(), CL_PROGRAM_NUM_DEVICES));
   const auto read = [&](cl_program_info name, auto& list) {
-    return check(api().clGetProgramInfo(program.get(), name, count * sizeof(list.front()),
-                                        list.data(), nullptr),
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is a pointer.
+    const size_t size = count * sizeof(list.front());
+    return check(api().clGetProgramInfo(program.get(), name, size, list.data(), nullptr),
                  "give a program's binary");
   };
   std::vector<cl_device_id> devices(count);

@@ -62,12 +62,13 @@ Status run_case(const Path& folder, Graph graph, bool makes_constants) {
   for (size_t index = 0; index < graph.inputs.size(); ++index) {
     const TensorId id = graph.inputs[index].tensor;
     Tensor& tensor = graph.tensors[id];
-    const Stored data = read_tensor(folder, "input", index).data;
+    const SharedBytes data = read_tensor(folder, "input", index).data;
     if (makes_constants && index > 0) {
       tensor.is_constant = true;
       tensor.data = data;
     } else {
-      inputs[id] = reordered(data, tensor, Layout::kRowMajor, Layout::kChannelsLast);
+      inputs[id] =
+          reordered({data.begin(), data.end()}, tensor, Layout::kRowMajor, Layout::kChannelsLast);
     }
   }
   RETURN_IF_ERROR(partition(graph, {&on_opencl()}).status());

@@ -1,4 +1,4 @@
-"""Writes ONNX files of one node, with the field numbers of onnx.proto."""
+"""Writes small ONNX files, with the field numbers of onnx.proto."""
 
 import numpy as np
 
@@ -29,18 +29,23 @@ def initializer(name, array):
     return dims + kind + field(8, name) + field(9, np.ascontiguousarray(array).tobytes())
 
 
-def write(path, op, shapes, result_shape, dtype="float32", constant=None):
-    """The node takes the inputs x0, x1, ... and then the constant, and gives y."""
-    names = [f"x{index}" for index in range(len(shapes))]
-    operands = names if constant is None else [*names, "constant"]
-    graph = field(1, b"".join(field(1, name) for name in operands) + field(2, "y") + field(4, op))
-    if constant is not None:
-        graph += field(5, initializer("constant", constant))
-    for name, shape in zip(names, shapes, strict=True):
-        graph += field(11, value_info(name, shape, dtype))
-    graph += field(12, value_info("y", result_shape, dtype))
+def write_graph(path, nodes, inputs, outputs, dtype="float32", constant=None):
+    """A node is its operator, operands and result. `inputs` and `outputs` map names to shapes."""
+    graph = b"" if constant is None else field(5, initializer("constant", constant))
+    for op, operands, result in nodes:
+        names = b"".join(field(1, name) for name in operands)
+        graph += field(1, names + field(2, result) + field(4, op))
+    for number, ports in ((11, inputs), (12, outputs)):
+        graph += b"".join(field(number, value_info(*port, dtype)) for port in ports.items())
     path.write_bytes(field(1, 8) + field(7, graph) + field(8, field(2, 13)))
     return path
+
+
+def write(path, op, shapes, result_shape, dtype="float32", constant=None):
+    """One node, which takes the inputs x0, x1, ... and then the constant, and gives y."""
+    inputs = {f"x{index}": shape for index, shape in enumerate(shapes)}
+    operands = [*inputs] if constant is None else [*inputs, "constant"]
+    return write_graph(path, [(op, operands, "y")], inputs, {"y": result_shape}, dtype, constant)
 
 
 def identity(path, shape, dtype="float32"):

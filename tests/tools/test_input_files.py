@@ -154,6 +154,21 @@ class Arrays(Case):
         self.refuse(".npz", "run", self.echo, self.folder / "input.npz")
 
 
+class FreeAxes(Case):
+    def test_they_take_the_sizes_of_the_inputs(self):
+        model = tiny_onnx.identity(self.folder / "free.onnx", ["batch", 3, "rows", "columns"])
+        shape = self.report("info", model)["inputs"][0]["shape"]
+        self.assertEqual(shape, ["batch", "rows", "columns", 3])
+        scene().save(self.folder / "scene.png")
+        nchw = np.array(scene()).transpose(2, 0, 1)[None]
+        assert_array_equal(self.output(model, self.folder / "scene.png"), nchw)
+        batch = np.arange(120).reshape(2, 3, 4, 5)
+        for array in (batch, batch.transpose(0, 2, 3, 1)):
+            assert_array_equal(self.output(model, self.saved(array)), batch)
+        self.refuse("any size for a 0", "run", model, self.saved(np.zeros((1, 4, 4, 4))))
+        self.refuse("has free axes", "bench", model)
+
+
 class Labels(Case):
     names = (DEMO / "labels.txt").read_text().replace("T-shirt", "T恤").splitlines()
 

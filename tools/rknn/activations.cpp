@@ -64,15 +64,10 @@ Result<std::shared_ptr<const Model>> load_for_emulator(const std::string& path) 
 }
 
 std::vector<GraphPart> layers_of(const ModelFile& file) {
-  const std::vector<size_t>& origins = file.origin.nodes;
+  const std::vector<Placement> whole = {{nullptr, isolate(file.graph, 0, file.graph.nodes.size())}};
   std::vector<GraphPart> layers;
-  for (size_t first = 0; first < file.graph.nodes.size(); first = layers.back().end_node) {
-    size_t end = first + 1;
-    while (end < origins.size() && origins[end] == origins[first]) {
-      ++end;
-    }
-    layers.push_back(isolate(file.graph, first, end));
-    layers.back().outputs = isolate(file.graph, end - 1, end).outputs;
+  for (Placement& layer : split_into_layers(file.graph, file.origin.nodes, whole)) {
+    layers.push_back(std::move(layer.part));
   }
   return layers;
 }

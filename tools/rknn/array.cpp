@@ -1,14 +1,12 @@
 #include "rknn/array.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
 #include <limits>
 #include <sstream>
 #include <utility>
 
 #include "base/arithmetic.h"
-#include "base/file.h"
+#include "base/npy.h"
 #include "base/text.h"
 
 namespace outcrop::tool {
@@ -126,28 +124,8 @@ Result<Array> parse_npy(Bytes file) {
 }
 
 Status write_npy(const std::string& path, const Array& array) {
-  constexpr int64_t kDataAlignment = 64;
-  const auto* known = std::find_if(std::begin(kTypes), std::end(kTypes),
-                                   [&](const NpyType& row) { return row.type == array.type; });
-  std::string header =
-      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': (", known->code);
-  for (const int64_t size : array.shape) {
-    header += fmt::format("{},", size);
-  }
-  header += ")}";
-  const int64_t start = kLengthOffset + kSizeOf<uint16_t>;
-  const auto length = static_cast<uint16_t>(
-      round_up(start + static_cast<int64_t>(header.size()) + 1, kDataAlignment) - start);
-  header.resize(length - 1, ' ');
-
-  std::ofstream file(path, std::ios::binary);
-  file << kMagic << '\1' << '\0' << Bytes(&length, sizeof(length)).text() << header << '\n'
-       << Bytes(array.bytes.data(), static_cast<int64_t>(array.bytes.size())).text();
-  file.close();
-  if (!file) {
-    return Status::invalid_argument("cannot write '{}': {}", path, errno_text(errno));
-  }
-  return Status::ok();
+  const Bytes elements(array.bytes.data(), static_cast<int64_t>(array.bytes.size()));
+  return save_npy(path, array.type, array.shape, elements);
 }
 
 }  // namespace outcrop::tool

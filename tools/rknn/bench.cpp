@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "base/environment.h"
+#include "base/text.h"
 #include "kernels/dispatch.h"
 #include "rknn/commands.h"
 #include "rknn/progress.h"
@@ -33,7 +34,8 @@ void add_layer_times(const std::string& report, std::vector<Layer>& layers) {
   for (std::string line; std::getline(lines, line);) {
     std::istringstream words(line);
     const std::vector<std::string> cells(std::istream_iterator<std::string>(words), {});
-    if (cells.size() != kColumns || !parse_integer(cells[kId])) {
+    if (cells.size() != kColumns || !parse_integer(cells[kId]) ||
+        has_word("InputOperator OutputOperator", cells[kOp])) {
       continue;
     }
     if (number == layers.size()) {

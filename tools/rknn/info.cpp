@@ -1,4 +1,5 @@
 // rknn info: what a file holds. It reads the file itself, so it also describes one that cannot run.
+#include <algorithm>
 #include <map>
 
 #include "core/tensor_attr.h"
@@ -11,6 +12,31 @@
 
 namespace outcrop::tool {
 namespace {
+
+// In the API's order, with a free axis as its symbol.
+Json declared_shape(const DeclaredPort& port, rknn_tensor_format format) {
+  Json shape = Json::array();
+  for (const auto& [size, symbol] : port.dimensions) {
+    shape.push_back(size >= 0 ? Json(size) : Json(symbol.empty() ? "?" : symbol));
+  }
+  if (format == RKNN_TENSOR_NHWC && shape.size() == kImageRank) {
+    std::rotate(shape.begin() + kChannelAxis, shape.begin() + kRowAxis, shape.end());
+  }
+  return shape;
+}
+
+Json describe_shape_sets(const ModelInfo& info) {
+  Json rows = Json::array();
+  for (const InputShapes& shapes : info.shape_sets) {
+    Json row = {{"set", rows.size()}};
+    for (size_t index = 0; index < shapes.size(); ++index) {
+      const Shape& shape = shapes[index];
+      row[fmt::format("input_{}", index)] = is_image(shape) ? as_nhwc(shape) : shape;
+    }
+    rows.push_back(row);
+  }
+  return rows;
+}
 
 Json describe_ports(const ModelFile& file, Direction direction, const SocInfo& soc) {
   const Graph& graph = file.graph;
@@ -26,6 +52,10 @@ Json describe_ports(const ModelFile& file, Direction direction, const SocInfo& s
                  {"shape", shape_of(attr)},
                  {"scale", attr.scale},
                  {"zero_point", attr.zp}};
+    if (file.info.awaits_shapes) {
+      const auto& [inputs, outputs] = file.info.declared;
+      port["shape"] = declared_shape((endpoint.is_input() ? inputs : outputs)[index], attr.fmt);
+    }
     if (endpoint.is_input()) {
       port["mean"] = endpoint.port().mean;
       port["std"] = endpoint.port().deviation;
@@ -112,6 +142,7 @@ Status info(const InfoOptions& options) {
                    {"dynamic_shapes", file.info.is_dynamic},
                    {"inputs", describe_ports(file, Direction::kInput, *soc)},
                    {"outputs", describe_ports(file, Direction::kOutput, *soc)},
+                   {"shape_sets", describe_shape_sets(file.info)},
                    {"operators", describe_operators(file.graph, verdicts)}};
   if (options.lists_layers) {
     document["layers"] = describe_layers(file.graph, verdicts);

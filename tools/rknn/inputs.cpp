@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/file.h"
+#include "core/tensor_attr.h"
 
 namespace outcrop::tool {
 namespace {
@@ -105,6 +106,44 @@ Result<std::vector<double>> misfits_of(Bytes file, const std::vector<ShapeSet>& 
   return misfits;
 }
 
+// Whether the file's shape, in the API's order, fits the fixed axes and so has filled the free
+// ones.
+bool fill_from(const Shape& shape, rknn_tensor_attr& attr) {
+  const auto fits = [](int64_t size, uint32_t own) {
+    return size > 0 && (own == 0 || own == size);
+  };
+  if (!std::equal(shape.begin(), shape.end(), attr.dims, attr.dims + attr.n_dims, fits)) {
+    return false;
+  }
+  std::copy(shape.begin(), shape.end(), attr.dims);
+  return true;
+}
+
+Status fill_from_file(Bytes file, rknn_tensor_attr& attr) {
+  const Shape declared = shape_of(attr);
+  const bool is_4d = attr.fmt == RKNN_TENSOR_NHWC;
+  if (std::find(declared.begin(), declared.end(), 0) == declared.end()) {
+    return Status::ok();
+  }
+  if (!is_npy(file)) {
+    constexpr uint32_t kRgbChannels = 3;
+    ASSIGN_OR_RETURN(const PictureSize size, picture_size(file));
+    const int64_t defaults[] = {1, size.height, size.width, kRgbChannels};
+    for (size_t axis = 0; axis < std::min(declared.size(), std::size(defaults)); ++axis) {
+      attr.dims[axis] = static_cast<uint32_t>(declared[axis] > 0 ? declared[axis] : defaults[axis]);
+    }
+    return is_4d ? Status::ok()
+                 : Status::invalid_argument("input '{}' takes no picture", attr.name);
+  }
+  ASSIGN_OR_RETURN(const Array array, parse_npy(file));
+  const Shape& shape = array.shape;
+  if (fill_from(shape, attr) || (is_4d && is_image(shape) && fill_from(as_nhwc(shape), attr))) {
+    return Status::ok();
+  }
+  return Status::invalid_argument("its shape is {}, but input '{}' takes {}, with any size for a 0",
+                                  to_string(shape), attr.name, to_string(declared));
+}
+
 Status check_file_count(const ShapeSet& attrs, const std::vector<std::string>& paths) {
   if (paths.size() != attrs.size()) {
     return Status::invalid_argument(
@@ -151,6 +190,18 @@ Result<size_t> choose_shape_set(const std::vector<ShapeSet>& sets,
     }
   }
   return static_cast<size_t>(std::min_element(sums.begin(), sums.end()) - sums.begin());
+}
+
+Result<ShapeSet> fill_free_axes(ShapeSet attrs, const std::vector<std::string>& paths) {
+  if (paths.empty()) {
+    return Status::invalid_argument("the model has free axes; give inputs, whose shapes fill them");
+  }
+  RETURN_IF_ERROR(check_file_count(attrs, paths));
+  for (size_t i = 0; i < paths.size(); ++i) {
+    ASSIGN_OR_RETURN(const AlignedBuffer file, read_file(paths[i]));
+    RETURN_IF_ERROR(fill_from_file(file.bytes(), attrs[i]).within(paths[i]));
+  }
+  return attrs;
 }
 
 std::vector<Input> make_up_inputs(const ShapeSet& attrs) {

@@ -94,7 +94,8 @@ void add_picture_options(CLI::App& parser, PictureOptions& options) {
 
 template <typename Options>
 void add_session_options(CLI::App& parser, Options& options) {
-  parser.add_option("--plugin", options.plugins, "A library with a custom operator; repeatable")
+  parser
+      .add_option("--plugin", options.plugins, "A custom operator's library, or a folder of them")
       ->type_name("LIB")
       ->allow_extra_args(false);
   parser

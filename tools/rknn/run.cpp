@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "rknn/commands.h"
@@ -12,6 +13,7 @@
 #include "rknn/report.h"
 #include "rknn/samples.h"
 #include "rknn/session.h"
+#include "rknn_ext.h"
 
 namespace outcrop::tool {
 namespace {
@@ -126,14 +128,17 @@ Status run(const RunOptions& options) {
   if (!options.output_folder.empty()) {
     RETURN_IF_ERROR(check_result_folders(samples));
   }
-  check_label_count(session->outputs(), static_cast<int64_t>(labels.size()));
 
   Json runs = Json::array();
   size_t failures = 0;
+  bool has_checked_labels = false;
   Progress progress("files", static_cast<int64_t>(samples.size()));
   for (const Sample& sample : samples) {
     Status status = run_sample(*session, sample, options);
     progress.hide();
+    if (status.is_ok() && !std::exchange(has_checked_labels, true)) {
+      check_label_count(session->outputs(), static_cast<int64_t>(labels.size()));
+    }
     if (status.is_ok() && options.prints_json) {
       runs.push_back({{"inputs", sample.paths}, {"outputs", describe_outputs(*session, labels)}});
     } else if (status.is_ok()) {
@@ -142,11 +147,10 @@ Status run(const RunOptions& options) {
       return status;
     } else {
       // One bad file does not cost a folder its other results.
-      const std::string cause = status.message().empty()
-                                    ? fmt::format("{}: error {}", sample.name, status.code())
-                                    : status.message();
-      print_problem(cause);
-      runs.push_back({{"inputs", sample.paths}, {"error", cause}});
+      const bool is_logged = status.message().empty();
+      print_problem(is_logged ? sample.name + ": its run failed" : status.message());
+      runs.push_back({{"inputs", sample.paths},
+                      {"error", is_logged ? rknn_ext_last_error() : status.message()}});
       ++failures;
     }
     progress.advance();

@@ -7,8 +7,8 @@
 #include "kernels/channel_transform.h"
 #include "model/model_file.h"
 #include "rknn/checked.h"
-#include "rknn/plugin.h"
 #include "rknn/statistics.h"
+#include "rknn_ext.h"
 
 namespace outcrop::tool {
 
@@ -49,16 +49,17 @@ Status Session::describe(const std::string& path) {
     return plain_attr(
         Endpoint(file.graph, direction, static_cast<uint32_t>(index), file.info.batch_size, *soc));
   };
-  shape_sets_.emplace_back();
   for (size_t index = 0; index < file.graph.inputs.size(); ++index) {
-    shape_sets_.front().push_back(attr_of(Direction::kInput, index));
+    input_attrs_.push_back(attr_of(Direction::kInput, index));
   }
   for (size_t index = 0; index < file.graph.outputs.size(); ++index) {
     output_attrs_.push_back(attr_of(Direction::kOutput, index));
     outputs_.push_back(Array::zeros(DataType::kFloat32, shape_of(output_attrs_.back())));
   }
-  memories_.resize(input_attrs().size() + output_attrs_.size());
-  return file.info.is_dynamic && has_general_flow_ ? list_shape_sets() : Status::ok();
+  memories_.resize(input_attrs_.size() + output_attrs_.size());
+  has_free_axes_ = file.info.awaits_shapes;
+  return (file.info.is_dynamic || has_free_axes_) && has_general_flow_ ? list_shape_sets()
+                                                                       : Status::ok();
 }
 
 template <typename Answer>
@@ -67,25 +68,22 @@ Status Session::query(rknn_query_cmd command, Answer& answer) const {
 }
 
 Status Session::list_shape_sets() {
-  const ShapeSet first = shape_sets_.front();
-  for (const rknn_tensor_attr& input : first) {
+  for (const rknn_tensor_attr& input : input_attrs_) {
     rknn_input_range range{};
     range.index = input.index;
     RETURN_IF_ERROR(query(RKNN_QUERY_INPUT_DYNAMIC_RANGE, range));
-    shape_sets_.resize(std::max<size_t>(range.shape_number, 1), first);
+    shape_sets_.resize(range.shape_number, input_attrs_);
     for (size_t number = 0; number < range.shape_number; ++number) {
       std::copy_n(range.dyn_range[number], range.n_dims, shape_sets_[number][input.index].dims);
     }
   }
-  return select_shape_set(0);
+  return Status::ok();
 }
 
-Status Session::select_shape_set(size_t number) {
-  ShapeSet& inputs = shape_sets_[number];
-  RETURN_IF_ERROR(checked(
-      rknn_set_input_shapes(context_, static_cast<uint32_t>(inputs.size()), inputs.data())));
-  selected_ = number;
-  for (rknn_tensor_attr& attr : inputs) {
+Status Session::set_shapes(ShapeSet inputs) {
+  const auto count = static_cast<uint32_t>(inputs.size());
+  RETURN_IF_ERROR(checked(rknn_set_input_shapes(context_, count, inputs.data())));
+  for (rknn_tensor_attr& attr : input_attrs_) {
     RETURN_IF_ERROR(query(RKNN_QUERY_CURRENT_INPUT_ATTR, attr));
   }
   for (rknn_tensor_attr& attr : output_attrs_) {
@@ -97,20 +95,26 @@ Status Session::select_shape_set(size_t number) {
 
 Status Session::select_shapes(std::optional<int> number, const std::vector<std::string>& paths) {
   size_t wanted = number.value_or(0);
-  if (wanted >= shape_sets_.size()) {
-    return Status::invalid_argument("the model has no shape set {}; its last is {}", wanted,
-                                    shape_sets_.size() - 1);
+  const size_t last = std::max<size_t>(shape_sets_.size(), 1) - 1;
+  if (wanted > last) {
+    return Status::invalid_argument("the model has no shape set {}; its last is {}", wanted, last);
   }
-  if (!number && shape_sets_.size() > 1 && !paths.empty()) {
+  if (shape_sets_.empty()) {
+    return Status::ok();
+  }
+  if (has_free_axes_) {
+    ASSIGN_OR_RETURN(ShapeSet filled, fill_free_axes(shape_sets_.front(), paths));
+    return set_shapes(std::move(filled));
+  }
+  if (!number && !paths.empty()) {
     ASSIGN_OR_RETURN(wanted, choose_shape_set(shape_sets_, paths));
   }
-  return wanted == selected_ ? Status::ok() : select_shape_set(wanted);
+  return set_shapes(shape_sets_[wanted]);
 }
 
 Status Session::add_plugins(const std::vector<std::string>& paths) const {
   for (const std::string& path : paths) {
-    ASSIGN_OR_RETURN(rknn_custom_op * op, load_plugin(path));
-    RETURN_IF_ERROR(checked(rknn_register_custom_ops(context_, op, 1)));
+    RETURN_IF_ERROR(checked(rknn_ext_load_custom_ops(context_, path.c_str())));
   }
   return Status::ok();
 }
@@ -134,7 +138,7 @@ Result<uint8_t*> Session::bind(size_t slot, rknn_tensor_attr attr, int64_t size)
 }
 
 Status Session::infer_in_zero_copy_flow(const std::vector<Input>& inputs) {
-  for (rknn_tensor_attr attr : input_attrs()) {
+  for (rknn_tensor_attr attr : input_attrs_) {
     const auto& [array, format] = inputs[attr.index];
     const bool has_rows = attr.fmt == RKNN_TENSOR_NHWC && format == RKNN_TENSOR_NHWC;
     const int64_t rows = has_rows ? int64_t{attr.dims[0]} * attr.dims[1] : 1;

@@ -29,7 +29,7 @@ class Session {
   double init_milliseconds() const { return init_milliseconds_; }
 
   // As the general flow describes them, on every SoC, for the selected shapes.
-  const ShapeSet& input_attrs() const { return shape_sets_[selected_]; }
+  const ShapeSet& input_attrs() const { return input_attrs_; }
   const std::vector<rknn_tensor_attr>& output_attrs() const { return output_attrs_; }
 
   // The set with that number, or else the one that suits these input files, if there are any.
@@ -48,7 +48,7 @@ class Session {
   Session() = default;
   Status describe(const std::string& path);
   Status list_shape_sets();
-  Status select_shape_set(size_t number);
+  Status set_shapes(ShapeSet inputs);
   template <typename Answer>
   Status query(rknn_query_cmd command, Answer& answer) const;
   Status infer_in_general_flow(const std::vector<Input>& inputs);
@@ -60,8 +60,9 @@ class Session {
   bool has_general_flow_ = true;
   double init_milliseconds_ = 0;
   std::vector<rknn_tensor_mem*> memories_;  // Of the inputs, then of the outputs.
-  std::vector<ShapeSet> shape_sets_;
-  size_t selected_ = 0;
+  std::vector<ShapeSet> shape_sets_;        // Empty if the shapes are static. A free axis is 0.
+  bool has_free_axes_ = false;
+  ShapeSet input_attrs_;
   std::vector<rknn_tensor_attr> output_attrs_;
   std::vector<Array> outputs_;
 };

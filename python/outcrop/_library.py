@@ -26,6 +26,10 @@ class Error(RuntimeError):
         self.code = code
 
 
+class LoggedError(Error):
+    """The library has printed the cause already."""
+
+
 def _path_of(name: str) -> str:
     """In the order of the system's loader: LD_LIBRARY_PATH, our own folder, the system's."""
     listed = [Path(entry) for entry in os.environ.get("LD_LIBRARY_PATH", "").split(":") if entry]

@@ -20,7 +20,7 @@ from ctypes import (
 from typing import Any
 
 from outcrop import _rknn_api
-from outcrop._library import Error, Sized, declare, python_text
+from outcrop._library import LoggedError, Sized, declare, python_text
 
 MODEL_TOKENIZER_ONLY = 0x1
 MODEL_FLOAT16 = 0x2
@@ -129,7 +129,7 @@ def library() -> ctypes.CDLL:
 def call(name: str, *arguments: Any) -> None:
     code = getattr(library(), f"rknn_text_{name}")(*arguments)
     if code != 0:
-        raise Error(python_text(library().rknn_text_last_error()), code)
+        raise LoggedError(python_text(library().rknn_text_last_error()), code)
 
 
 def make(name: str, *arguments: Any) -> Handle:

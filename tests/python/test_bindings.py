@@ -7,10 +7,10 @@ import unittest
 
 from helpers import ROOT
 
-from outcrop import _rknn_api, _rknn_text
+from outcrop import _rknn_api, _rknn_ext, _rknn_text
 
 # With the prefix of their C names.
-MODULES = {_rknn_api: "rknn", _rknn_text: "rknn_text"}
+MODULES = {_rknn_api: "rknn", _rknn_ext: "rknn_ext", _rknn_text: "rknn_text"}
 
 
 def checks_of(module, prefix):

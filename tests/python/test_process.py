@@ -11,6 +11,7 @@ from helpers import DEMO, Case
 PRELUDE = """
 import ctypes, gc, os, sys
 import numpy as np
+import outcrop
 from rknnlite.api import RKNNLite
 
 class MallocInfo(ctypes.Structure):
@@ -74,8 +75,10 @@ gc.disable()
 runner = start()
 runner.rknn_log.logger.disabled = True
 picture = np.zeros((1, 3, 4, 5))
+instance = outcrop.load(sys.argv[1])
 for count in (1000, 10_000):
     for _ in range(count):
+        assert instance.run(picture)
         assert runner.inference([picture], data_format="nchw")
         assert runner.inference([picture[0, 0]]) is None
     print(heap_bytes())

@@ -1,5 +1,7 @@
 """RKNNLite, called as scripts for the vendor's package call it."""
 
+import contextlib
+import io
 import logging
 import os
 import shutil
@@ -156,6 +158,18 @@ class Inference(Case):
         frames = [self.echo.inference([self.nhwc], get_frame_id=True)[1] for _ in range(3)]
         self.assertEqual(frames, [1, 2, 3])
 
+    def test_async_mode_returns_the_frame_before(self):
+        runner = self.start(self.folder / "echo.onnx", async_mode=True)
+        frames = [runner.inference([np.full(self.nhwc.shape, value)]) for value in (1, 2, 3, 4)]
+        self.assertEqual([outputs[0].max() for outputs in frames], [1, 1, 2, 3])
+
+    def test_the_arrays_choose_the_free_axes_of_an_onnx_file(self):
+        runner = self.start(
+            tiny_onnx.identity(self.folder / "free.onnx", [1, 3, "rows", "columns"])
+        )
+        for picture in (noise(1, 4, 5, 3), noise(1, 9, 2, 3)):
+            assert_array_equal(runner.inference([picture]), [picture.transpose(0, 3, 1, 2)])
+
     def test_threads_that_share_an_object_get_their_own_results(self):
         def echoes(value):
             return self.echo.inference([np.full(self.nhwc.shape, value)])[0].max()
@@ -179,6 +193,28 @@ class Facts(Case):
         runner = self.start(DEMO)
         self.assertRegex(runner.get_sdk_version(), r"\nRKNN VERSION:\n  API: 2\.5\.0 .*\n  DRV: \d")
         self.assertEqual(runner.list_devices(), ([], []))
+
+    def test_the_socs_that_can_run_a_file(self):
+        runner = RKNNLite()
+        with contextlib.redirect_stdout(io.StringIO()) as printed, self.logs("No such file"):
+            of_demo = runner.list_support_target_platform(rknn_model=str(DEMO))
+            of_all = runner.list_support_target_platform()
+            self.assertIsNone(runner.list_support_target_platform("missing.rknn"))
+        self.assertEqual(of_demo["support_target_platform"], ["rk3588"])
+        self.assertIn(["rk3566", "rk3568"], of_all.values())
+        self.assertIn("rk3566, rk3568", printed.getvalue())
+
+    def test_a_target_that_cannot_run_the_model_is_refused(self):
+        runner = self.start(DEMO, target="RK3588", device_id="0123456789abcdef")
+        with self.logs("target is 'rk3566', but the model runs on rk3588"):
+            self.assertEqual(runner.init_runtime(target="rk3566"), -1)
+
+    def test_the_file_gets_the_errors_of_the_library_too(self):
+        runner = RKNNLite(verbose_file=self.folder / "log.txt")
+        runner.load_rknn(__file__)
+        with self.logs("no RKNN model"):
+            runner.init_runtime()
+        self.assertIn("no RKNN model", (self.folder / "log.txt").read_text())
 
     def test_verbose_describes_the_model_and_a_file_gets_the_log(self):
         path = self.folder / "log.txt"

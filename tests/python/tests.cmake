@@ -1,9 +1,9 @@
 # The Python packages, from the source tree on the build's libraries. This runs in the scope of
 # tests/CMakeLists.txt. Python cannot load a library that was built with a sanitizer.
-if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+if(is_plain_build)
   set(packages ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/python:${here}/support
     LD_LIBRARY_PATH=${PROJECT_BINARY_DIR})
-  foreach(name bindings rknnlite rknn process wheel)
+  foreach(name bindings outcrop rknnlite rknn process wheel)
     outcrop_test(python_${name} COMMAND ${python} ${here}/python/test_${name}.py ${packages})
   endforeach()
   outcrop_test(python_text COMMAND ${python} ${here}/python/test_text.py Generated ${packages})

@@ -1,1 +1,1 @@
-"""What rknnlite.api and rknn.api share. It uses only the vendor's C API."""
+"""What rknnlite.api and rknn.api share."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import hashlib
+import math
 import os
 import threading
 import weakref
@@ -11,21 +12,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from outcrop import _rknn_api as c
-from outcrop._library import FAIL, Error
+from outcrop import _rknn_ext as ext
+from outcrop._library import FAIL, Error, Resource, python_text
 
 Answer = TypeVar("Answer", bound=ctypes.Structure)
 
 MALLOC_FAIL = -4
 
 
-class LoggedError(Error):
-    """The C library has printed the cause already."""
-
-
 def call(function: str, *arguments: Any) -> None:
-    code = getattr(c.library(), function)(*arguments)
-    if code != 0:
-        raise LoggedError(f"{function} failed with {code}", code)
+    ext.check(getattr(c.library(), function)(*arguments))
 
 
 def _destroy(handle: c.Handle, memories: list[Any]) -> None:
@@ -53,10 +49,30 @@ class Context:
         call("rknn_query", self.handle, command, ctypes.byref(answer), ctypes.sizeof(answer))
         return answer
 
+    def soc(self) -> str:
+        info = ext.CompilationInfo()
+        compilation = ext.make("instance_compilation", self.handle)
+        with Resource(compilation, ext.library().rknn_ext_release):
+            ext.call("compilation_describe", compilation, info)
+            return python_text(info.soc)
+
+    def as_nhwc(self, native: c.TensorAttr) -> c.TensorAttr:
+        """The small SoCs describe an input only in its native layout, with padded channels."""
+        if native.fmt != c.FORMAT_NC1HWC2:
+            return native
+        info = ext.ValueInfo()
+        ext.call("instance_port", ext.Port(self.handle, ext.INPUT, None, native.index), info)
+        samples, channels, rows, columns = info.shape
+        attr = c.TensorAttr.from_buffer_copy(native)
+        attr.fmt, attr.n_dims, attr.w_stride = c.FORMAT_NHWC, info.n_dims, columns
+        attr.dims[: native.n_dims] = (samples, rows, columns, channels, 0)
+        attr.n_elems = math.prod(info.shape)
+        return attr
+
     def create_memory(self, size: int) -> c.TensorMem:
         memory = c.library().rknn_create_mem(self.handle, size)
         if not memory:
-            raise LoggedError("rknn_create_mem failed", MALLOC_FAIL)
+            ext.check(MALLOC_FAIL)
         self._memories.append(memory)
         return c.TensorMem.from_address(ctypes.addressof(memory.contents))
 
@@ -94,6 +110,7 @@ class ModelFile:
         variables = sorted(item for item in os.environ.items() if item[0].startswith("RKNN_"))
         settings = (flags, os.getpid(), variables)
         handle = c.Handle()
+        ext.library()  # This names the library if it is not Outcrop's.
         with self._lock:
             alike = [context for context, its in self._contexts.items() if its == settings]
             if alike and alike[0].has_general_flow:

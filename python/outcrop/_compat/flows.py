@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outcrop import _rknn_api as c
-from outcrop._compat.arrays import PLAIN_INTEGERS, Feed
+from outcrop._arrays import PLAIN_INTEGERS
 from outcrop._compat.context import Context, call
+from outcrop._compat.feeds import Feed
 from outcrop._library import address_of
 
 

@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outcrop import _rknn_api as c
-from outcrop._compat.arrays import Feed, has_shape, make_feeds, result_dtype
+from outcrop._arrays import result_dtype
 from outcrop._compat.context import Context, call
+from outcrop._compat.feeds import Feed, has_shape, make_feeds
 from outcrop._compat.flows import GeneralFlow, ZeroCopyFlow
 from outcrop._library import Error
+
+FREE_AXIS = 0  # Of an ONNX file, in its range of shapes.
 
 
 class Runtime:
@@ -54,7 +57,7 @@ class Runtime:
         inputs_pass_through: Any = None,
     ) -> None:
         feeds = make_feeds(inputs, self._inputs, data_type, data_format, inputs_pass_through)
-        if self._shape_sets:
+        if self.context.is_dynamic:
             self._select_shapes(feeds)
         for attr, feed in zip(self._inputs, feeds):
             if not feed.is_pass_through:
@@ -70,13 +73,15 @@ class Runtime:
     def get_outputs(self, get_frame_id: bool = False, reuse: bool = False) -> list[NDArray[Any]]:
         results = self._reused_results if reuse else []
         if not results:
-            results += [np.empty(attr.shape, result_dtype(attr)) for attr in self._outputs]
+            results += [np.empty(attr.shape, result_dtype(attr.dtype)) for attr in self._outputs]
         self._flow.read(self._outputs, results)
         return list(results)
 
     def _describe_tensors(self, of_input: c.Query, of_output: c.Query) -> None:
         query, counts = self.context.query, self._counts
         self._inputs = [query(of_input, c.TensorAttr(index)) for index in range(counts.n_input)]
+        if not self.context.has_general_flow:
+            self._inputs = [self.context.as_nhwc(attr) for attr in self._inputs]
         self._outputs = [query(of_output, c.TensorAttr(index)) for index in range(counts.n_output)]
 
     def _query_shape_sets(self) -> list[Sequence[tuple[int, ...]]]:
@@ -89,7 +94,8 @@ class Runtime:
 
     def _find_shape_set(self, arrays: Sequence[NDArray[Any]]) -> Sequence[tuple[int, ...]]:
         given = tuple(array.shape for array in arrays)
-        if given in self._shape_sets:
+        has_free_axes = any(FREE_AXIS in shape for shape in self._shape_sets[0])
+        if given in self._shape_sets or has_free_axes:
             return given
         fitting = [shapes for shapes in self._shape_sets if all(map(has_shape, arrays, shapes))]
         if len(fitting) != 1:
@@ -103,6 +109,8 @@ class Runtime:
             return
         attrs = (c.TensorAttr * len(shapes))(*self._inputs)
         for attr, shape in zip(attrs, shapes):
+            if len(shape) != attr.n_dims:
+                raise Error(f"input {attr.label} has {attr.n_dims} axes, but the array is {shape}")
             attr.dims[: len(shape)] = shape
         call("rknn_set_input_shapes", self.context.handle, len(attrs), attrs)
         self._selected = shapes

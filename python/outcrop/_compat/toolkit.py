@@ -9,10 +9,12 @@ import threading
 from typing import Any, Callable, TypeVar, cast
 
 from outcrop import _rknn_api as c
-from outcrop._compat.context import LoggedError, ModelFile
+from outcrop._compat.context import ModelFile
 from outcrop._compat.log import Log
 from outcrop._compat.runtime import Runtime
-from outcrop._library import Error
+from outcrop._compat.socs import check_target, socs_by_design, socs_like
+from outcrop._library import Error, LoggedError
+from outcrop._model import Model
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -73,6 +75,19 @@ class Toolkit:
         """The versions of the runtime and the driver. None before init_runtime."""
         return "\n".join([RULE, "RKNN VERSION:", *self._versions(), RULE, ""])
 
+    @on_error(None)
+    def list_support_target_platform(
+        self, rknn_model: str | os.PathLike[str] | None = None
+    ) -> dict[str, list[str]] | None:
+        """Prints and returns the SoCs that can run a file or, without one, all by NPU design."""
+        platforms = socs_by_design()
+        if rknn_model is not None:
+            soc = Model(rknn_model).soc.lower()
+            platforms = {"filled_target_platform": [soc], "support_target_platform": socs_like(soc)}
+        for name, socs in platforms.items():
+            print(f"{name}: {', '.join(socs)}")
+        return platforms
+
     def list_devices(self) -> tuple[list[str], list[str]]:
         """The boards that are attached by adb and by ntb: none, since models always run here."""
         return [], []
@@ -93,7 +108,7 @@ class Toolkit:
         version = self._runtime().context.query(c.Query.SDK_VERSION, c.SdkVersion())
         return [f"  API: {version.api_version.decode()}", f"  DRV: {version.drv_version.decode()}"]
 
-    def _start(self, flags: int, core_mask: int) -> int:
+    def _start(self, target: str | None, flags: int, core_mask: int) -> int:
         if self._file is None:
             raise Error("no model is loaded; call load_rknn first")
         try:
@@ -102,6 +117,8 @@ class Toolkit:
             raise Error(f"core_mask is {core_mask!r}; pass an NPU_CORE_ constant") from None
         self.release()
         runtime = Runtime(self._file.create_context(flags), self.rknn_log.logger)
+        if target:
+            check_target(target, runtime.context.soc())
         if core_mask != self.NPU_CORE_AUTO:
             runtime.set_core_mask(core_mask)
         self.rknn_runtime, self._running_file = runtime, self._file

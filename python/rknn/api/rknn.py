@@ -43,7 +43,7 @@ class RKNN(Toolkit):
         flags |= c.FLAG_COLLECT_PERF if perf_debug else 0
         flags |= c.FLAG_PREFER_GPU if fallback_prior_device == "gpu" else 0
         self._times_layers = perf_debug
-        return self._start(flags, core_mask)
+        return self._start(target, flags, core_mask)
 
     @on_error(None)
     def inference(

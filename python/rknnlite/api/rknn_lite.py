@@ -25,7 +25,7 @@ class RKNNLite(Toolkit):
 
         With `async_mode`, inference returns the outputs of the call before.
         """
-        return self._start(c.FLAG_ASYNC if async_mode else 0, core_mask)
+        return self._start(target, c.FLAG_ASYNC if async_mode else 0, core_mask)
 
     @on_error(None)
     def inference(

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, Final, NamedTuple, Sequence
+from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from outcrop import _rknn_api as c
+from outcrop._arrays import DENSE, IMAGE_RANK, as_array, passable_dtype
 from outcrop._library import Error
-
-IMAGE_RANK = 4
-DENSE: Final = ("C_CONTIGUOUS", "ALIGNED")
-# Tensors of these types hold indices or truth values, and never quantised reals.
-PLAIN_INTEGERS = [np.dtype(name) for name in ("int32", "uint32", "int64", "bool")]
 
 
 class Feed(NamedTuple):
@@ -29,18 +25,6 @@ def _for_each_input(value: Any, count: int, argument: str) -> Sequence[Any]:
     return value
 
 
-def _dtype_for(array: NDArray[Any], attr: c.TensorAttr) -> np.dtype[Any]:
-    own = attr.dtype
-    if array.dtype.kind not in "biuf":
-        raise Error(f"input {attr.label} is of type {array.dtype}; pass an array of numbers")
-    if own in PLAIN_INTEGERS and array.dtype != own:
-        if not np.array_equal(array.astype(own), array):
-            raise Error(f"input {attr.label} takes {own}, which cannot hold these {array.dtype}")
-        return own
-    native = array.dtype.newbyteorder("=")
-    return native if native in c.DTYPES else np.dtype(np.float32)
-
-
 def _is_nchw(data_format: Any) -> bool:
     name = "nhwc" if data_format is None else str(data_format).lower()
     if name not in ("nhwc", "nchw", "undefined"):
@@ -51,20 +35,15 @@ def _is_nchw(data_format: Any) -> bool:
 def _feed(
     value: Any, attr: c.TensorAttr, data_type: Any, data_format: Any, is_pass_through: bool
 ) -> Feed:
-    if value is None:
-        raise Error(f"input {attr.label} is None; was its file read?")
-    try:
-        array = np.asarray(value, data_type)
-    except (TypeError, ValueError) as error:
-        raise Error(f"input {attr.label} makes no array of numbers: {error}") from None
+    array = as_array(value, attr.label, data_type)
     if is_pass_through:
         if array.dtype not in c.DTYPES:
             raise Error(f"input {attr.label} is {array.dtype}, which cannot be passed through")
         return Feed(np.require(array, requirements=DENSE), True)
-    is_image = attr.fmt in (c.FORMAT_NHWC, c.FORMAT_NC1HWC2)
+    is_image = attr.fmt == c.FORMAT_NHWC
     if _is_nchw(data_format) and is_image and array.ndim in (IMAGE_RANK - 1, IMAGE_RANK):
         array = np.moveaxis(array, -3, -1)
-    return Feed(np.require(array, _dtype_for(array, attr), DENSE), False)
+    return Feed(np.require(array, passable_dtype(array, attr.dtype, attr.label), DENSE), False)
 
 
 def make_feeds(
@@ -86,8 +65,3 @@ def make_feeds(
 def has_shape(array: NDArray[Any], shape: Sequence[int]) -> bool:
     """Axes of 1, such as the batch's, may be left out or added."""
     return [size for size in array.shape if size != 1] == [size for size in shape if size != 1]
-
-
-def result_dtype(attr: c.TensorAttr) -> np.dtype[Any]:
-    own = attr.dtype
-    return own if own in PLAIN_INTEGERS else np.dtype(np.float32)

@@ -1,8 +1,29 @@
 #include "text/network/matmul.h"
 
+#include <strings.h>
+
+#include <cstdlib>
+
+#include "rknn_ext.h"
 #include "text/base/error.h"
 
 namespace outcrop::text {
+
+uint32_t npu_cores() {
+  const char* backend = std::getenv("RKNN_BACKEND");
+  if (backend != nullptr && *backend != '\0' && ::strcasecmp(backend, "auto") != 0 &&
+      ::strcasecmp(backend, "npu") != 0) {
+    return 0;
+  }
+  rknn_ext_device_filter filter{};
+  filter.struct_size = sizeof(filter);
+  filter.type = RKNN_EXT_DEVICE_NPU;
+  rknn_ext_device_info best{};
+  best.struct_size = sizeof(best);
+  const bool is_real = rknn_ext_get_device(&filter, 0, &best) == RKNN_SUCC &&
+                       (best.abilities & RKNN_EXT_CAN_ONLY_MIMIC) == 0;
+  return is_real ? best.cores : 0;
+}
 
 Matmul::Matmul(const ProductShape& shape) : attrs_(shape.most_rows) {
   const auto k = static_cast<int32_t>(shape.k);
@@ -48,8 +69,8 @@ DeviceBuffer::DeviceBuffer(size_t size, rknn_mem_alloc_flags flags)
     : allocator_({Precision::kInt8, 1, kTileMultiple, kTileMultiple}),
       memory_(rknn_create_mem2(allocator_.handle(), size, flags)) {
   if (memory_ == nullptr) {
-    throw Error(RKNN_ERR_MALLOC_FAIL, concatenate("the runtime could not allocate ", size,
-                                                  " bytes; use a smaller model"));
+    throw Error(RKNN_ERR_MALLOC_FAIL,
+                concatenate("the runtime could not allocate ", size, " bytes, and logged why"));
   }
 }
 

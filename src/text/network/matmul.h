@@ -38,6 +38,9 @@ struct Tile {
   size_t depth = 0;
 };
 
+// The cores of the NPU on which products run, or 0 if they run on the CPU.
+uint32_t npu_cores();
+
 // A context for one K and N, and each M up to the most. B is native; A and C are row-major.
 class Matmul {
  public:

@@ -20,19 +20,20 @@ Multiplier::Multiplier(const WeightMemory& weights,
       c_bytes = std::max(c_bytes, block.shape.c_bytes());
     }
   }
+  if (npu_cores() > 1) {
+    for (const auto& [shape, context] : contexts_) {
+      check(rknn_matmul_set_core_mask(context.handle(), RKNN_NPU_CORE_ALL),
+            "rknn_matmul_set_core_mask");
+    }
+  }
   a_ = std::make_unique<DeviceBuffer>(a_bytes, RKNN_FLAG_MEMORY_CACHEABLE);
   c_ = std::make_unique<DeviceBuffer>(c_bytes, RKNN_FLAG_MEMORY_CACHEABLE);
 }
 
 void Multiplier::add_context(const WeightBlock& block) {
-  const auto [entry, is_new] = contexts_.try_emplace(block.shape, block.shape);
-  const Matmul& context = entry->second;
+  const Matmul& context = contexts_.try_emplace(block.shape, block.shape).first->second;
   if (context.tile().columns != block.tile.columns || context.tile().depth != block.tile.depth) {
     refuse_argument("the weights were packed for another RKNN_SOC; load the model again");
-  }
-  // No query gives the number of cores. A one-core SoC logs each refusal, so ask it only once.
-  if (is_new && takes_core_masks_) {
-    takes_core_masks_ = rknn_matmul_set_core_mask(context.handle(), RKNN_NPU_CORE_ALL) == RKNN_SUCC;
   }
 }
 

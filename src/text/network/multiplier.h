@@ -29,7 +29,6 @@ class Multiplier {
   std::unique_ptr<DeviceBuffer> a_;
   std::unique_ptr<DeviceBuffer> c_;
   std::map<ProductShape, Matmul> contexts_;
-  bool takes_core_masks_ = true;
   std::vector<float> padded_row_;
   std::vector<float> row_scales_;
   double seconds_ = 0;

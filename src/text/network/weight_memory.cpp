@@ -20,8 +20,11 @@ uint64_t WeightMemory::reserved_bytes() const {
 }
 
 void WeightMemory::allocate() {
+  // The runtime syncs a cacheable B before each product: for each token, all of the weights.
+  const rknn_mem_alloc_flags flags =
+      npu_cores() > 0 ? RKNN_FLAG_MEMORY_NON_CACHEABLE : RKNN_FLAG_MEMORY_CACHEABLE;
   for (const size_t size : sizes_) {
-    buffers_.push_back(std::make_unique<DeviceBuffer>(size, RKNN_FLAG_MEMORY_CACHEABLE));
+    buffers_.push_back(std::make_unique<DeviceBuffer>(size, flags));
   }
 }
 

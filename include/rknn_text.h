@@ -23,6 +23,7 @@
 #include <stdint.h>
 
 #include "rknn_api.h"
+#include "rknn_ext.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -148,6 +149,19 @@ int rknn_text_decoder_truncate(rknn_text_decoder decoder, uint32_t length);
 /* Forgets the whole text, and frees its keys and values. */
 int rknn_text_decoder_reset(rknn_text_decoder decoder);
 int rknn_text_decoder_destroy(rknn_text_decoder decoder);
+
+/* ---- Decoders as models of rknn_ext.h, for pipelines ----
+ *
+ * The input "tokens" is int32 [count], and the output "logits" is float32 [1, vocabulary_size].
+ * Each instance is a decoder: a run appends to its text, and rknn_ext_reset forgets that. End the
+ * handle with rknn_ext_release. */
+
+/* It shares the model's weights. */
+int rknn_text_make_stage(rknn_text_model model, const rknn_text_decoder_options* options,
+                         rknn_ext_model* stage);
+
+/* The same from a file, with the defaults. This is what rknn_ext_model_open does with one. */
+int rknn_text_open_stage(const char* path, rknn_ext_model* stage);
 
 /* ---- Generation ---- */
 

@@ -5,7 +5,7 @@ set_source_files_properties(kernels/kernels.cpp PROPERTIES COMPILE_OPTIONS "${ve
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND text_sources kernels/avx2/kernels.cpp)
   set_source_files_properties(kernels/avx2/kernels.cpp
-    PROPERTIES COMPILE_OPTIONS "${vectorise};-mavx2;-mfma;-mf16c")
+    PROPERTIES COMPILE_OPTIONS "${vectorise};-mavx2;-mfma;-mf16c;${inlined}")
 endif()
 
 add_library(rknn_text SHARED ${text_sources})

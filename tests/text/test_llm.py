@@ -61,19 +61,6 @@ class LlmTest(unittest.TestCase):
             env=os.environ | where,
         )
 
-    def write_shards(self, model, count=3):
-        paths = [self.path.with_name(f"m-{n + 1:05}-of-{count:05}.gguf") for n in range(count)]
-        for index, path in enumerate(paths):
-            metadata = {
-                **(model.metadata if index == 0 else {}),
-                "split.no": np.array(index, np.uint16),
-                "split.count": np.array(count, np.uint16),
-                "split.tensors.count": np.array(len(model.tensors), np.int32),
-            }
-            tensors = dict(list(model.tensors.items())[index::count])
-            gguf_file.write(gguf_file.Model(metadata, tensors), path)
-        return paths
-
     def tokens(self, model, prompt, count, where=ON_CPU):
         """The prompt's tokens and the new ones."""
         done = self.llm(model, "--tokens", "-n", count, "--prompt", prompt, where=where)
@@ -129,7 +116,7 @@ class Generation(LlmTest):
     def test_shards_give_the_same_tokens(self):
         model = small_model()
         whole = self.tokens(model, "cat", 20)
-        self.path = self.write_shards(model)[0]
+        self.path = gguf_file.write_shards(model, self.path, 3)[0]
         self.assertEqual(self.tokens(None, "cat", 20), whole)
 
     def test_every_product_reaches_the_npu(self):
@@ -137,6 +124,10 @@ class Generation(LlmTest):
         steps, products_in_a_step = 2, 4 * SMALL.layers + 1
         self.tokens(small_model(), "", steps, ON_NPU | {"VIRTUAL_NPU_TRACE": str(trace)})
         self.assertGreaterEqual(trace.read_text().count('"SUBMIT"'), steps * products_in_a_step)
+
+    def test_a_one_core_npu_logs_nothing(self):
+        done = self.llm(small_model(), "-n", 2, where=ON_NPU | {"VIRTUAL_NPU_SOC": "rk3566"})
+        self.assertRegex(done.stderr, r"\Aweights: ")
 
     def test_sizes_that_need_padding(self):
         model = small_model(sizes=UNALIGNED)
@@ -276,7 +267,7 @@ class BadInput(LlmTest):
                 self.check_refused(model, words)
 
     def test_wrong_shards(self):
-        first, second, third = self.write_shards(small_model())
+        first, second, third = gguf_file.write_shards(small_model(), self.path, 3)
         self.path = second
         self.check_refused(None, "is shard 2 of 3; open the one that ends in -00001-of-00003.gguf")
         self.path = first.with_name("renamed.gguf")

@@ -151,6 +151,7 @@ def main() -> None:
     parser.add_argument("--family", choices=FAMILIES, default="llama")
     parser.add_argument("--chat", choices=["chatml"], help="add a chat template and its tokens")
     parser.add_argument("--tied", action="store_true", help="use the embeddings for the output")
+    parser.add_argument("--shards", type=int, default=1, help="write so many files")
     parser.add_argument("--seed", type=int, default=0)
     defaults = asdict(Sizes())
     for name, default in defaults.items():
@@ -164,7 +165,10 @@ def main() -> None:
     model = generate(sizes, encoding, arguments.tied, arguments.seed, arguments.family)
     if arguments.chat:
         add_chatml(model)
-    gguf_file.write(model, arguments.output)
+    if arguments.shards > 1:
+        gguf_file.write_shards(model, arguments.output, arguments.shards)
+    else:
+        gguf_file.write(model, arguments.output)
 
 
 if __name__ == "__main__":

@@ -64,6 +64,20 @@ def write(model: Model, path: Path) -> None:
             file.write(tensor.data.data)
 
 
+def write_shards(model: Model, path: Path, count: int) -> list[Path]:
+    """Their names are that of `path`, with their numbers before its suffix."""
+    paths = [path.with_name(f"{path.stem}-{n + 1:05}-of-{count:05}.gguf") for n in range(count)]
+    for index, shard in enumerate(paths):
+        metadata: dict[str, Value] = {
+            **(model.metadata if index == 0 else {}),
+            "split.no": np.array(index, np.uint16),
+            "split.count": np.array(count, np.uint16),
+            "split.tensors.count": np.array(len(model.tensors), np.int32),
+        }
+        write(Model(metadata, dict(list(model.tensors.items())[index::count])), shard)
+    return paths
+
+
 def read_integers(file: BinaryIO, layout: str) -> tuple[int, ...]:
     return struct.unpack(layout, file.read(struct.calcsize(layout)))
 

@@ -86,10 +86,4 @@ void check_no_newer_options(const void* options, uint32_t struct_size, size_t kn
   }
 }
 
-uint64_t& output_handle(uint64_t* handle, const char* name) {
-  check_pointer(handle, name);
-  *handle = 0;
-  return *handle;
-}
-
 }  // namespace outcrop::text

@@ -53,6 +53,11 @@ Struct& output_struct(Struct* output, const char* name) {
 }
 
 // Where a new handle goes. It stays 0 if the call fails.
-uint64_t& output_handle(uint64_t* handle, const char* name);
+template <typename Handle>
+Handle& output_handle(Handle* handle, const char* name) {
+  check_pointer(handle, name);
+  *handle = {};
+  return *handle;
+}
 
 }  // namespace outcrop::text

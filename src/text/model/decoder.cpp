@@ -7,21 +7,10 @@
 #include "text/kernels/kernels.h"
 
 namespace outcrop::text {
-namespace {
-
-size_t checked_capacity(const Model& model, size_t capacity) {
-  const size_t context = model.network().config.context;
-  if (capacity > context) {
-    refuse_argument("the capacity is ", capacity, ", but the model's context holds ", context);
-  }
-  return capacity == 0 ? context : capacity;
-}
-
-}  // namespace
 
 Decoder::Decoder(std::shared_ptr<const Model> model, size_t capacity)
     : model_(std::move(model)),
-      capacity_(checked_capacity(*model_, capacity)),
+      capacity_(model_->checked_capacity(capacity)),
       network_(model_->packed_network()),
       config_(network_.config),
       multiplier_(network_.memory, network_.matrices()),

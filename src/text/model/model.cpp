@@ -66,4 +66,12 @@ const Llama& Model::packed_network() const {
   return network();
 }
 
+size_t Model::checked_capacity(size_t capacity) const {
+  const size_t context = network().config.context;
+  if (capacity > context) {
+    refuse_argument("the capacity is ", capacity, ", but the model's context holds ", context);
+  }
+  return capacity == 0 ? context : capacity;
+}
+
 }  // namespace outcrop::text

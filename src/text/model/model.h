@@ -34,6 +34,9 @@ class Model {
   const Llama& network() const;
   const Llama& packed_network() const;
 
+  // Of a decoder. 0 gives the model's context, and more than that throws.
+  size_t checked_capacity(size_t capacity) const;
+
  private:
   Shards files_;
   std::string architecture_;

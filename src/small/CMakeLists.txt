@@ -1,7 +1,7 @@
 # librknnmrt: the common code, less what an RV1103 has no use for. The files here stand in for the
 # few functions through which the rest reaches those parts, and the linker drops what is then unused.
 set(left_out
-  "api/(custom_op_api|ext_.*|matmul_.*|compiled_model|opencl_backend)\\.cpp"
+  "api/(custom_op_api|ext_.*|matmul_.*|opencl_backend)\\.cpp"
   "base/fmt_instances\\.cpp"
   "(custom_op|extension|gpu|matmul|opencl|model/onnx|emulator/convolution)/"
   "emulator/operators/(convolution|generating|matrix|recurrent|sampling)\\.cpp"

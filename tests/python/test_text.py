@@ -84,6 +84,10 @@ class Stories(Case):
             (stopped.result(), stopped.finish_reason), (STORY.split(" She")[0], "stop")
         )
 
+    def test_the_outcrop_module_opens_it_as_a_decoder(self):
+        (logits,) = outcrop.load(STORIES).run([STORY_PROMPT_TOKENS]).values()
+        self.assertEqual(self.model.decode([logits.argmax()]), STORY[0])
+
     def test_so_is_that_of_a_loop_over_the_logits(self):
         tokens = self.model.encode(STORY_PROMPT)
         self.assertEqual(tokens, STORY_PROMPT_TOKENS)

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "emulator/planner.h"
+#include "model/resize_method.h"
 
 namespace outcrop::emulator {
 
@@ -32,10 +33,8 @@ Value take_slices(Planner& planner, const Value& source, size_t axis, std::vecto
                   double fill = 0);
 
 // One term of a weighted sum of slices. The index may be kFillIndex.
-struct Tap {
-  int32_t index;
-  float weight;
-};
+using Tap = ResizeTap;
+static_assert(Tap::kOutside == kFillIndex);
 
 // Each slice of the result is such a sum. `taps` is [result's size][an even number of Tap], and
 // `source` is float32.

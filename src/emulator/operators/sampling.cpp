@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "emulator/operators.h"
-#include "emulator/operators/interpolation.h"
 #include "emulator/operators/picking.h"
+#include "model/resize_method.h"
 
 namespace outcrop::emulator {
 namespace {

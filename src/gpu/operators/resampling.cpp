@@ -3,7 +3,7 @@
 
 #include "gpu/kernels/resample.h"
 #include "gpu/operators.h"
-#include "gpu/resize_method.h"
+#include "model/resize_method.h"
 
 namespace outcrop::gpu {
 namespace {

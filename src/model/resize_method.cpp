@@ -1,4 +1,4 @@
-#include "gpu/resize_method.h"
+#include "model/resize_method.h"
 
 #include <algorithm>
 #include <initializer_list>

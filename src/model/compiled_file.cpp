@@ -19,7 +19,9 @@ struct Header {
   char magic[kCompiledMagic.size()];
   uint32_t version;
   uint32_t section_count;
-  uint64_t checksum;  // Of all that follows the header.
+  uint64_t checksum;  // Of the count, and all that follows the header.
+
+  Bytes count_as_bytes() const { return {&section_count, sizeof(section_count)}; }
 };
 
 enum class Kind : uint32_t { kModel = 1, kExternal = 2, kTarget = 3, kLayer = 4 };
@@ -108,7 +110,7 @@ Result<CompiledFile> read_compiled_file(const SharedBytes& file) {
         header.version, kCompiledVersion);
   }
   const Bytes rest = bytes.from(sizeof(Header));
-  if (checksum_of({rest}) != header.checksum ||
+  if (checksum_of({header.count_as_bytes(), rest}) != header.checksum ||
       !rest.holds(0, uint64_t{header.section_count} * sizeof(Section))) {
     return damaged_compiled_file("its checksum is wrong");
   }
@@ -146,10 +148,11 @@ Status write_compiled_file(const std::string& path, const CompiledFile& file) {
                      contents.add(bytes), static_cast<uint64_t>(bytes.size())});
   }
   std::vector<Bytes> pieces = contents.pieces();
-  pieces.insert(pieces.begin(), {table.data(), table_size});
-  Header header = {{}, kCompiledVersion, static_cast<uint32_t>(table.size()), checksum_of(pieces)};
+  Header header = {{}, kCompiledVersion, static_cast<uint32_t>(table.size()), 0};
   kCompiledMagic.copy(header.magic, sizeof(header.magic));
-  pieces.insert(pieces.begin(), {&header, sizeof(header)});
+  pieces.insert(pieces.begin(), {header.count_as_bytes(), Bytes(table.data(), table_size)});
+  header.checksum = checksum_of(pieces);
+  pieces.front() = {&header, sizeof(header)};
   return write_file(path, pieces);
 }
 

@@ -12,7 +12,8 @@
 namespace outcrop::virtual_npu {
 namespace {
 
-constexpr std::array<std::string_view, 4> kNames = {"timeout", "no-memory", "interrupt", "gone"};
+constexpr std::array<std::string_view, 5> kNames = {"timeout", "no-memory", "interrupt", "gone",
+                                                    "invalid"};
 
 // Occasions count from 1.
 struct Schedule {
@@ -30,9 +31,10 @@ void add_schedule(std::string_view item, Schedules& schedules) {
       std::find(kNames.begin(), kNames.end(), parts.empty() ? "" : parts[0]) - kNames.begin();
   const int first = parts.size() > 1 ? parse_integer(parts[1]).value_or(0) : 1;
   if (kind == kNames.size() || first < 1 || parts.size() > 2) {
-    complain(0, fmt::format("VIRTUAL_NPU_FAULT has '{}'; write timeout, no-memory, interrupt or "
-                            "gone, with :N for the Nth occasion or :N+ for all from it on",
-                            item));
+    complain(0,
+             fmt::format("VIRTUAL_NPU_FAULT has '{}'; write timeout, no-memory, interrupt, "
+                         "gone or invalid, with :N for the Nth occasion or :N+ for all from it on",
+                         item));
     return;
   }
   const bool has_end = !is_lasting && static_cast<InjectedFault>(kind) != InjectedFault::kGone;

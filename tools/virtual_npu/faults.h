@@ -8,6 +8,7 @@ enum class InjectedFault {
   kNoMemory,   // Allocations.
   kInterrupt,  // Requests.
   kGone,       // Requests. It never ends.
+  kInvalid,    // Jobs of the rknpu driver.
 };
 
 // Counts one occasion. The count starts anew when the variable changes, so a program can set it

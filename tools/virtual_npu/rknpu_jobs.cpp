@@ -152,6 +152,9 @@ int run_rknpu_job(RknpuSubmit& submit, const Buffer& tasks, const Domain& domain
   if (const int error = check_job(submit, records_in(tasks)); error != 0) {
     return error;
   }
+  if (is_due(InjectedFault::kInvalid)) {
+    return EINVAL;
+  }
   if ((submit.flags & kFenceIn) != 0) {
     pollfd fence = {submit.fence_fd, POLLIN, 0};
     if (fence.fd < 0 || ::poll(&fence, 1, static_cast<int>(submit.timeout)) < 0 ||

@@ -1,12 +1,11 @@
 // Classifies pictures, and prints the three best classes of each.
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
-#include <exception>
 #include <numeric>
 
 #include "common/labels.h"
 #include "common/model.h"
+#include "common/program.h"
 
 namespace example {
 namespace {
@@ -30,23 +29,17 @@ void classify(const Context& context, const Labels& labels, const char* path) {
   std::printf("\n");
 }
 
+void classify_all(const Arguments& arguments) {
+  const Context context(arguments[0]);
+  const Labels labels(arguments[1]);
+  for (size_t number = 2; number < arguments.size(); ++number) {
+    classify(context, labels, arguments[number].c_str());
+  }
+}
+
 }  // namespace
 }  // namespace example
 
 int main(int argc, char** argv) {
-  if (argc < 4) {
-    std::fprintf(stderr, "usage: %s MODEL LABELS PICTURE...\n", argv[0]);
-    return EXIT_FAILURE;
-  }
-  try {
-    const example::Context context(argv[1]);
-    const example::Labels labels(argv[2]);
-    for (int i = 3; i < argc; ++i) {
-      example::classify(context, labels, argv[i]);
-    }
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return EXIT_FAILURE;
-  }
-  return EXIT_SUCCESS;
+  return example::run_program(argc, argv, 3, "MODEL LABELS PICTURE...", example::classify_all);
 }

@@ -43,18 +43,17 @@ Picture picture_for(const rknn_tensor_attr& input, uint8_t fill) {
           static_cast<int>(input.dims[3]), fill};
 }
 
-std::vector<Output> infer(const Context& context, Picture& picture) {
-  // The runtime applies the model's mean and std, and quantises.
+rknn_input input_for(Picture& picture) {
   rknn_input input{};
   input.index = 0;
   input.type = RKNN_TENSOR_UINT8;
   input.fmt = RKNN_TENSOR_NHWC;
   input.buf = picture.pixels.data();
   input.size = static_cast<uint32_t>(picture.pixels.size());
-  check(rknn_inputs_set(context.handle(), 1, &input), "rknn_inputs_set");
+  return input;
+}
 
-  check(rknn_run(context.handle(), nullptr), "rknn_run");
-
+std::vector<Output> get_outputs(const Context& context) {
   const uint32_t count = context.counts().n_output;
   std::vector<rknn_output> outputs(count);
   for (uint32_t index = 0; index < count; ++index) {
@@ -70,6 +69,13 @@ std::vector<Output> infer(const Context& context, Picture& picture) {
   }
   check(rknn_outputs_release(context.handle(), count, outputs.data()), "rknn_outputs_release");
   return results;
+}
+
+std::vector<Output> infer(const Context& context, Picture& picture) {
+  rknn_input input = input_for(picture);
+  check(rknn_inputs_set(context.handle(), 1, &input), "rknn_inputs_set");
+  check(rknn_run(context.handle(), nullptr), "rknn_run");
+  return get_outputs(context);
 }
 
 }  // namespace example

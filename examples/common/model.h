@@ -48,6 +48,12 @@ struct Output {
   std::vector<float> values;  // NCHW if 4-D.
 };
 
+// The runtime applies the model's mean and std, and quantises.
+rknn_input input_for(Picture& picture);
+
+// Those of the last run.
+std::vector<Output> get_outputs(const Context& context);
+
 // One inference in the general flow, for a model whose one input takes `picture`.
 std::vector<Output> infer(const Context& context, Picture& picture);
 

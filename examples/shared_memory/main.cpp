@@ -2,10 +2,9 @@
 // Models that take turns need only as much of that memory as the larger of them.
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
-#include <exception>
 
 #include "common/model.h"
+#include "common/program.h"
 #include "common/scores.h"
 
 namespace example {
@@ -51,19 +50,13 @@ void classify_with_both(const char* first_model, const char* second_model, const
   }
 }
 
+void classify(const Arguments& arguments) {
+  classify_with_both(arguments[0].c_str(), arguments[1].c_str(), arguments[2].c_str());
+}
+
 }  // namespace
 }  // namespace example
 
 int main(int argc, char** argv) {
-  if (argc != 4) {
-    std::fprintf(stderr, "usage: %s MODEL MODEL PICTURE\n", argv[0]);
-    return EXIT_FAILURE;
-  }
-  try {
-    example::classify_with_both(argv[1], argv[2], argv[3]);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return EXIT_FAILURE;
-  }
-  return EXIT_SUCCESS;
+  return example::run_program(argc, argv, 3, "MODEL MODEL PICTURE", example::classify);
 }

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
 #include <stdexcept>
 
 #include "common/labels.h"
 #include "common/model.h"
+#include "common/program.h"
 #include "yolov5/detections.h"
 #include "yolov5/draw.h"
 
@@ -69,24 +69,19 @@ void detect(const Context& context, const Labels& labels, Picture& picture) {
   }
 }
 
+void detect_and_draw(const Arguments& arguments) {
+  enum Argument : size_t { kModel, kPicture, kResult, kLabels };
+  const Context context(arguments[kModel]);
+  const Labels labels(arguments.size() > kLabels ? arguments[kLabels] : "");
+  Picture picture = Picture::load(arguments[kPicture], 3);
+  detect(context, labels, picture);
+  picture.save(arguments[kResult]);
+}
+
 }  // namespace
 }  // namespace example
 
 int main(int argc, char** argv) {
-  enum Argument { kModel = 1, kPicture, kResult, kLabels };
-  if (argc <= kResult || argc > kLabels + 1) {
-    std::fprintf(stderr, "usage: %s MODEL PICTURE RESULT.png [LABELS]\n", argv[0]);
-    return EXIT_FAILURE;
-  }
-  try {
-    const example::Context context(argv[kModel]);
-    const example::Labels labels(argc > kLabels ? argv[kLabels] : "");
-    example::Picture picture = example::Picture::load(argv[kPicture], 3);
-    example::detect(context, labels, picture);
-    picture.save(argv[kResult]);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return EXIT_FAILURE;
-  }
-  return EXIT_SUCCESS;
+  return example::run_program(argc, argv, 3, "MODEL PICTURE RESULT.png [LABELS]",
+                              example::detect_and_draw);
 }

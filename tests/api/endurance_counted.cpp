@@ -1,6 +1,7 @@
 #include <deque>
 #include <fstream>
 
+#include "support/extension.h"
 #include "support/heap.h"
 #include "support/zero_copy.h"
 
@@ -82,6 +83,35 @@ TEST_CASE("creating, binding and destroying memory leaves nothing behind") {
   CHECK(growth[0] < 1024);  // A queue's blocks come and go.
   CHECK(growth[1] == 0);
   CHECK(growth[2] == 0);
+}
+
+TEST_CASE("other shapes and duplicates add no copy of the weights") {
+  constexpr int64_t kSide = 1024;
+  constexpr int64_t kWeightBytes = kSide * kSide * sizeof(float);
+  const ext::Graph graph;
+  add_floats(graph, "weights", {kSide, kSide}, Random(1).reals(kSide * kSide, -1, 1));
+  graph.output(
+      graph.add("y", Op("MatMul", {graph.input("x", {{RKNN_EXT_FREE, kSide}}), "weights"})));
+  const ext::Instance instance(graph.finish());
+  const int64_t before = heap_use().bytes;
+  for (int64_t rows = 2; rows < 5; ++rows) {
+    infer(instance, ext::Tensor(ext::Value({rows, kSide})));
+  }
+  const ext::Pool duplicates(instance.get(), 3);
+  CHECK(heap_use().bytes - before < kWeightBytes / 2);
+}
+
+TEST_CASE("a burst with state allocates nothing") {
+  const ext::Graph graph;
+  graph.output(graph.add("next", Op("Cos", {graph.input("last", {{4}})})));
+  const ext::Instance instance(graph.finish());
+  instance.keep_state("next", "last");
+  const ext::RunOptions burst = {100, 0, 0, {}};
+  instance.run(burst);
+  const int64_t before = heap_use().allocations;
+  instance.run(burst);
+  const int64_t allocations = heap_use().allocations - before;
+  CHECK(allocations == 0);
 }
 
 }  // namespace outcrop::test

@@ -23,6 +23,8 @@ films "converted" /dev/video0 --memory udmabuf --format yuyv --size 1280x720
 films "with no copy" /dev/video1 --memory heap
 films "converted" /dev/video1 --memory driver --format nv12
 
+wait_for_fence
+
 # The runtime's own memory, from each of its sources in turn.
 unset RKNN_CHECK
 test_memory() {

@@ -17,7 +17,7 @@ if [ ! -f "$folder/vmlinuz" ]; then
   /sbin/depmod -b "$folder/package" "$version"
   mkdir -p "$folder/modules"
   number=10 # The names keep the order of loading.
-  for module in $(/sbin/modprobe -d "$folder/package" -S "$version" -D vivid |
+  for module in $(/sbin/modprobe -d "$folder/package" -S "$version" -aD vgem vivid |
     awk '$1 == "insmod" && !seen[$2]++ { print $2 }'); do
     xz -dcf "$module" >"$folder/modules/$number-$(basename "$module" .xz)"
     number=$((number + 1))

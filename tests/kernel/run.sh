@@ -6,7 +6,7 @@ here=$(dirname "$0")
 folder=$build/kernel
 
 "$here/make_initrd.sh" "$folder" "$here/guest.sh" "$build/librknnrt.so" "$build/examples/camera" \
-  "$build/unit_tests" "$build/bars.rknn"
+  "$build/unit_tests" "$build/wait_for_fence" "$build/bars.rknn"
 timeout 600 qemu-system-x86_64 -accel tcg -cpu max -m 768 -nic none -display none -no-reboot \
   -serial stdio -kernel "$folder/vmlinuz" -initrd "$folder/initrd" \
   -append 'console=ttyS0 quiet panic=-1' </dev/null | tee "$folder/log"

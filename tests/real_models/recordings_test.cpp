@@ -1,6 +1,7 @@
 // Our answers beside the recorded ones of the vendor's runtime.
 #include <fstream>
 
+#include "base/text.h"
 #include "core/tensor_attr.h"
 #include "model/model_file.h"
 #include "support/client.h"
@@ -51,6 +52,40 @@ void check_attr(const rknn_tensor_attr& ours, Json expected) {
 
 bool is_among(const std::string& name, std::initializer_list<std::string_view> names) {
   return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+// Each answer that the recording has for an attribute query, a refusal too.
+void check_attr_queries(const Client& client, const Json& recorded) {
+  const std::pair<std::string, rknn_query_cmd> queries[] = {
+      {"INPUT_ATTR", RKNN_QUERY_INPUT_ATTR},
+      {"OUTPUT_ATTR", RKNN_QUERY_OUTPUT_ATTR},
+      {"NATIVE_INPUT_ATTR", RKNN_QUERY_NATIVE_INPUT_ATTR},
+      {"NATIVE_OUTPUT_ATTR", RKNN_QUERY_NATIVE_OUTPUT_ATTR},
+      {"NATIVE_NHWC_INPUT_ATTR", RKNN_QUERY_NATIVE_NHWC_INPUT_ATTR},
+      {"NATIVE_NHWC_OUTPUT_ATTR", RKNN_QUERY_NATIVE_NHWC_OUTPUT_ATTR},
+      {"CURRENT_INPUT_ATTR", RKNN_QUERY_CURRENT_INPUT_ATTR},
+      {"CURRENT_OUTPUT_ATTR", RKNN_QUERY_CURRENT_OUTPUT_ATTR},
+      {"CURRENT_NATIVE_INPUT_ATTR", RKNN_QUERY_CURRENT_NATIVE_INPUT_ATTR},
+      {"CURRENT_NATIVE_OUTPUT_ATTR", RKNN_QUERY_CURRENT_NATIVE_OUTPUT_ATTR},
+  };
+  for (const auto& query : queries) {
+    uint32_t index = 0;
+    for (const Json& expected : recorded.value(query.first, Json::array())) {
+      CAPTURE(query.first, index);
+      rknn_tensor_attr attr{};
+      attr.index = index++;
+      REQUIRE(rknn_query(client, query.second, &attr, sizeof(attr)) == expected.value("ret", 0));
+      if (!expected.contains("ret")) {
+        check_attr(attr, expected);
+      }
+    }
+  }
+}
+
+rknn_tensor_attr choice_of(const Client& client, const Json& dims) {
+  rknn_tensor_attr attr = client.attr(RKNN_QUERY_INPUT_ATTR);
+  std::copy(dims.begin(), dims.end(), attr.dims);
+  return attr;
 }
 
 }  // namespace
@@ -116,6 +151,58 @@ TEST_CASE("weight and internal sizes equal the recordings", "[.real]") {
     }
   };
   CHECK(for_each_recording("", check) >= 43);
+}
+
+TEST_CASE("a dynamic file answers as recorded, before and after each selection", "[.real]") {
+  const std::string name = "dynamic_scrfd_fp16_rk3566";
+  const Json recorded =
+      Json::parse(std::ifstream(test_data() / "recordings/query" / (name + ".json")));
+  const Client client(read_bytes(test_data() / "corpus" / name / "model.rknn"));
+  const LogCapture refusals;
+  check_attr_queries(client, recorded);
+  const auto range = client.query<rknn_input_range>(RKNN_QUERY_INPUT_DYNAMIC_RANGE);
+  Json rows;
+  for (uint32_t row = 0; row < range.shape_number; ++row) {
+    rows.push_back(Shape(range.dyn_range[row], range.dyn_range[row] + range.n_dims));
+  }
+  CHECK(recorded["INPUT_DYNAMIC_RANGE"][0] == Json{{"index", range.index},
+                                                   {"shape_number", range.shape_number},
+                                                   {"fmt", range.fmt},
+                                                   {"name", range.name},
+                                                   {"n_dims", range.n_dims},
+                                                   {"dyn_range", rows}});
+  for (const size_t set : {1, 0, 1}) {
+    const Json& after = recorded["after_set_input_shapes"][set];
+    rknn_tensor_attr attr = choice_of(client, after["inputs"][0]);
+    REQUIRE(rknn_set_input_shapes(client, 1, &attr) == RKNN_SUCC);
+    check_attr_queries(client, after);
+    CHECK(client.query<rknn_mem_size>(RKNN_QUERY_MEM_SIZE).total_internal_size ==
+          recorded["MEM_SIZE"]["total_internal_size"]);
+  }
+}
+
+// The codes are those under return_codes in the same recording.
+TEST_CASE("a dynamic file refuses a wrong choice as recorded", "[.real]") {
+  const Client client(read_bytes(test_data() / "corpus/dynamic_scrfd_fp16_rk3566/model.rknn"));
+  std::vector<rknn_tensor_attr> attrs(2, choice_of(client, {1, 120, 120, 3}));
+  rknn_tensor_attr& attr = attrs.front();
+  const auto refuse = [&](int code, const std::string& cause, uint32_t count = 1) {
+    check_refusal(code, cause, [&] { return rknn_set_input_shapes(client, count, attrs.data()); });
+    attr = attrs.back();
+  };
+  attr.index = 1;
+  REQUIRE(rknn_set_input_shape(client, &attr) == RKNN_SUCC);
+  attr.dims[1] = 121;
+  refuse(RKNN_ERR_FAIL, "it takes [1, 240, 240, 3], [1, 120, 120, 3]");
+  copy_terminated("other", attr.name);
+  refuse(RKNN_ERR_FAIL, "'input.1'");
+  attr.fmt = RKNN_TENSOR_UNDEFINED;
+  refuse(RKNN_ERR_FAIL, "as NHWC it takes");
+  attr.fmt = RKNN_TENSOR_NCHW;
+  refuse(RKNN_ERR_PARAM_INVALID, "pass RKNN_TENSOR_NHWC");
+  refuse(RKNN_ERR_PARAM_INVALID, "has 1 inputs", 0);
+  refuse(RKNN_ERR_PARAM_INVALID, "has 1 inputs", 2);
+  CHECK(client.attr(RKNN_QUERY_CURRENT_INPUT_ATTR).dims[1] == 120);
 }
 
 }  // namespace outcrop::test

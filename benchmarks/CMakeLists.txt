@@ -17,6 +17,11 @@ endif()
 
 add_subdirectory(gpu)
 
+add_executable(bench_contexts EXCLUDE_FROM_ALL contexts.cpp)
+target_link_libraries(bench_contexts PRIVATE rknn_tool)
+add_executable(bench_extension EXCLUDE_FROM_ALL extension.cpp resnet.cpp)
+target_link_libraries(bench_extension PRIVATE rknn_tool)
+
 add_executable(host_cost EXCLUDE_FROM_ALL host_cost.cpp)
 target_link_libraries(host_cost PRIVATE rknn_tool)
 add_dependencies(host_cost virtual_npu)

@@ -37,7 +37,12 @@ HEADER_SIZE = 24
 
 
 class MatmulAttr(c.Structure):
-    _fields_ = [("head", c.c_char * 256), ("dims", c.c_uint32 * 17), ("size", c.c_uint32), ("type", c.c_int)]  # fmt: skip
+    _fields_ = [
+        ("head", c.c_char * 256),
+        ("dims", c.c_uint32 * 17),
+        ("size", c.c_uint32),
+        ("type", c.c_int),
+    ]
 
 
 class Call:
@@ -113,9 +118,16 @@ class Call:
     def damaged(self, data):
         end = HEADER_SIZE + 40 + struct.unpack_from("<Q", data, 16)[0]
         start = data.find(b"RKNN", 4) - 4
-        lengths = {"half": len(data) // 2, "the header": start, "the end": end, "all but": len(data) - 1}  # fmt: skip
+        lengths = {
+            "half": len(data) // 2,
+            "the header": start,
+            "the end": end,
+            "all but": len(data) - 1,
+        }
         if self.has("truncated"):
-            return data[: next((n for words, n in lengths.items() if self.has(words)), self.number("to"))]  # fmt: skip
+            return data[
+                : next((n for words, n in lengths.items() if self.has(words)), self.number("to"))
+            ]
         patches = {
             "container version": (8, struct.pack("<Q", self.number("set to"))),
             "size larger": (16, struct.pack("<Q", ROOM)),
@@ -230,7 +242,9 @@ class Call:
         if self.has("core_mask"):
             self.set_core_mask()
         self.break_submits()
-        return lib.rknn_run(self.handle, c.byref(RunExtend(0, 1, 0, -1)) if self.has("non_") else None)  # fmt: skip
+        return lib.rknn_run(
+            self.handle, c.byref(RunExtend(0, 1, 0, -1)) if self.has("non_") else None
+        )
 
     def break_submits(self):
         if self.has("submit fails"):
@@ -335,7 +349,10 @@ class Call:
     # ---- Matmul, with the struct of 1.5.2
 
     def matmul_create(self):
-        sizes = [self.number(f"{name}=", default) for name, default in zip("MKN", (4, 64, 32), strict=True)]  # fmt: skip
+        sizes = [
+            self.number(f"{name}=", default)
+            for name, default in zip("MKN", (4, 64, 32), strict=True)
+        ]
         layouts = self.number("native_layout"), self.number("perf_layout")
         info = c.create_string_buffer(struct.pack("<6i", *sizes, self.type(2), *layouts), 64)
         self.matrices = (MatmulAttr * 3)()
@@ -350,7 +367,9 @@ class Call:
         attr = self.matrices["ABC".index(self.find(r"^([ABC]),", "A"))]
         memory = self.memory(self.size(attr.size))
         attr.head = b"other" if self.has("unknown") else attr.head
-        return lib.rknn_matmul_set_io_mem(self.handle, memory, self.unless_null("attr", c.byref(attr)))  # fmt: skip
+        return lib.rknn_matmul_set_io_mem(
+            self.handle, memory, self.unless_null("attr", c.byref(attr))
+        )
 
     def matmul_run(self):
         assert self.matmul_create() == 0

@@ -35,7 +35,8 @@ WITH_THE_DOCUMENTED_CODE = {
 WHERE_THE_VENDOR_HIDES_A_FAULT = {
     "query: NATIVE_NHWC_INPUT_ATTR, size 1 too small": BAD_PARAMETER,
     "inputs_set: (index 2 of 2|fmt NC1HWC2|fmt UNDEFINED)": BAD_PARAMETER,
-    "outputs_get: (index 1 of 1|is_prealloc, (size 1|size 0|want_float with|buf null))": BAD_PARAMETER,
+    "outputs_get: index 1 of 1": BAD_PARAMETER,
+    "is_prealloc, (size 1|size 0|want_float with|buf null)": BAD_PARAMETER,
     "run: .*ALLOC_OUTSIDE, no memory set": FAIL,
     "from_fd: (fd -1|fd that is not open|size 0|size larger|offset -1)": "null",
     "io_mem: input, (fmt UNDEFINED|w_stride 64)": FAIL,

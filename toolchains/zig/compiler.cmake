@@ -19,3 +19,12 @@ set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
 if(zig_target MATCHES "gnu[a-z]*\\.([0-9.]+)$")
   set(OUTCROP_OLDEST_GLIBC ${CMAKE_MATCH_1})
 endif()
+
+# Zig's runtime lacks what __builtin_cpu_supports reads, so that one object comes from GCC's.
+if(zig_target MATCHES "^x86_64")
+  execute_process(COMMAND x86_64-linux-gnu-gcc -print-libgcc-file-name
+    OUTPUT_VARIABLE libgcc OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND ar x ${libgcc} cpuinfo.o
+    WORKING_DIRECTORY ${CMAKE_BINARY_DIR} COMMAND_ERROR_IS_FATAL ANY)
+  set(CMAKE_CXX_STANDARD_LIBRARIES ${CMAKE_BINARY_DIR}/cpuinfo.o CACHE STRING "" FORCE)
+endif()

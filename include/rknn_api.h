@@ -10,9 +10,10 @@
  *
  * Errors.  A function returns RKNN_SUCC or a negative RKNN_ERR_ code, and logs one line that names
  *          the cause. The context stays usable. A call that the model's SoC lacks is refused on
- *          the emulator too; docs/api.md lists those, and the calls that Outcrop lacks.
+ *          the emulator too; docs/api.md lists those.
  * Threads. Separate contexts run in parallel. Calls on one context take turns, but the inputs and
- *          outputs of two threads would mix: give each thread a context of its own.
+ *          outputs of two threads would mix: give each thread a context of its own. Any thread
+ *          may destroy a context, even one that is running. See docs/threads.md.
  *
  * Names, values and layouts are those of version 2.5.0 of Rockchip's API, misspellings included.
  */
@@ -432,10 +433,11 @@ int rknn_set_batch_core_num(rknn_context context, int core_num);
  * core that the SoC lacks RKNN_ERR_FAIL. */
 int rknn_set_core_mask(rknn_context context, rknn_core_mask core_mask);
 
-/* Runs one inference, and returns when it is done. `extend` may be NULL. */
+/* Runs one inference. It returns when that is done, unless `non_block` or RKNN_FLAG_ASYNC_MASK has
+ * it queued. `extend` may be NULL. */
 int rknn_run(rknn_context context, rknn_run_extend* extend);
 
-/* Waits for a run that was started with rknn_run_extend.non_block. */
+/* Waits for the last run, and gives its result. After RKNN_ERR_TIMEOUT the run goes on. */
 int rknn_wait(rknn_context context, rknn_run_extend* extend);
 
 /* Delivers some or all results of the last run, dense, in the layout of RKNN_QUERY_OUTPUT_ATTR. It
@@ -486,7 +488,7 @@ int rknn_set_io_mem(rknn_context ctx, rknn_tensor_mem* mem, rknn_tensor_attr* at
 int rknn_set_input_shape(rknn_context ctx, rknn_tensor_attr* attr);
 
 /* Selects one of a dynamic model's sets of shapes, by the `name`, `n_dims`, `dims` and `fmt` of all
- * its inputs. Afterwards set or bind the inputs again. */
+ * its inputs. Afterwards set or bind the inputs again, and bind the outputs again. */
 int rknn_set_input_shapes(rknn_context ctx, uint32_t n_inputs, rknn_tensor_attr attr[]);
 
 /* Brings the CPU's cache and the memory that devices see into agreement. `context` may be 0,

@@ -98,7 +98,8 @@ typedef struct _rknn_custom_op {
   int (*destroy)(rknn_custom_op_context* op_ctx);
 } rknn_custom_op;
 
-/* The type of get_rknn_custom_op, which a plug-in exports. The program loads plug-ins itself. */
+/* The type of get_rknn_custom_op, which a plug-in exports. The program loads plug-ins itself,
+ * or through rknn_ext_load_custom_ops. */
 typedef rknn_custom_op* (*get_custom_op_func)(void);
 
 /* Registers copies of `custom_op_num` operators. */

@@ -202,26 +202,27 @@ TEST_CASE_METHOD(Application, "without a platform no GPU is listed, and all else
   check_init_refusal(RKNN_ERR_DEVICE_UNAVAILABLE, "there is no OpenCL", two_layers());
 }
 
-TEST_CASE_METHOD(Application, "the GPU runs on tensors in the host's memory", "[sanitize]") {
+TEST_CASE_METHOD(Application, "need 7: the GPU runs on tensors in the host's memory",
+                 "[sanitize]") {
   CHECK(largest_difference(run_on_host_tensors(input), emulated(input)) <= kTolerance);
 }
 
-TEST_CASE_METHOD(Application, "float32 is relaxed to float16 on request") {
+TEST_CASE_METHOD(Application, "need 12: float32 is relaxed to float16 on request") {
   options.allows_float16 = 1;
   const double difference = largest_difference(run_on_host_tensors(input), emulated(input));
   CHECK(difference > kTolerance);
   CHECK(difference < 2e-3);
 }
 
-TEST_CASE_METHOD(BlockedApplication, "the GPU runs inside the caller's queue, on its buffers",
-                 "[sanitize]") {
+TEST_CASE_METHOD(BlockedApplication,
+                 "need 8: the GPU runs inside the caller's queue, on its buffers", "[sanitize]") {
   const rknn_context instance = instantiate();
   bind_buffers(instance, source, target);
   CHECK(rknn_ext_run(instance, nullptr, nullptr) == RKNN_SUCC);
   CHECK(largest_difference(unblock_and_read(), emulated(input)) <= kTolerance);
 }
 
-TEST_CASE_METHOD(BlockedApplication, "a pipeline's link stays on the GPU", "[sanitize]") {
+TEST_CASE_METHOD(BlockedApplication, "need 30: a pipeline's link stays on the GPU", "[sanitize]") {
   const opencl::Buffer between = must(shared_device()->allocate(kBytes));
   const rknn_context stages[] = {instantiate(), instantiate()};
   bind_buffers(stages[0], source, between);
@@ -235,7 +236,7 @@ TEST_CASE_METHOD(BlockedApplication, "a pipeline's link stays on the GPU", "[san
   rknn_ext_release(pipeline);
 }
 
-TEST_CASE_METHOD(Application, "the cache folder keeps the GPU's programs") {
+TEST_CASE_METHOD(Application, "need 18: the cache folder keeps the GPU's programs") {
   const std::filesystem::path folder =
       std::filesystem::temp_directory_path() / fmt::format("outcrop_cache_{}", getpid());
   const auto programs = [&] {

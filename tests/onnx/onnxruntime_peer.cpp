@@ -112,6 +112,22 @@ TEST_CASE_METHOD(ImageNetwork, "operators that ONNX 1.12 has no case for") {
   }
 }
 
+TEST_CASE_METHOD(ImageNetwork, "a Loop ends by its count or by its condition") {
+  Network body;
+  body.writer.add_input(onnx::describe_value("round", DataType::kInt64, {}));
+  body.writer.add_input(onnx::describe_value("goes_on", DataType::kBool, {}));
+  body.writer.add_input(onnx::describe_value("value", DataType::kFloat32, kImage));
+  body.writer.add_node(
+      {"Less", "", {"round", constant({}, {3}, DataType::kInt64)}, {"is_early"}, {}, {}});
+  body.output("is_early", DataType::kBool);
+  body.output(body.node("Add", {body.node("Sin", {"value"}), x}));
+
+  const std::string count = constant({}, {GENERATE(0.0, 2.0, 9.0)}, DataType::kInt64);
+  const std::string yes = constant({}, {1}, DataType::kBool);
+  writer.add_node({"Loop", "", {count, yes, x}, {"y"}, {}, {{"body", body.writer.graph()}}});
+  check("y");
+}
+
 TEST_CASE_METHOD(ImageNetwork, "grouped convolutions") {
   const int64_t groups = GENERATE(1, 2, 6);
   const Attributes::Map window = {{"group", Integers{groups}},

@@ -149,7 +149,7 @@ TEST_CASE_METHOD(SmallModel, "the text ends when the decoder is full") {
   CHECK(made.tokens.size() == 9);
 }
 
-TEST_CASE_METHOD(SmallModel, "another thread cancels, and the decoder stays right") {
+TEST_CASE_METHOD(SmallModel, "need 34: another thread cancels, and the decoder stays right") {
   const Generated expected = generate("a", exactly(5));
   const std::string prompt = GENERATE(std::string("a"), std::string(90000, '!'));
   const rknn_text_generation_options endless = exactly(0);

@@ -144,7 +144,7 @@ TEST_CASE_METHOD(SmallModel, "control tokens are read and written only on reques
   CHECK(decode({kStart, kEnd}, RKNN_TEXT_DETOKENIZE_CONTROL) == "<s></s>");
 }
 
-TEST_CASE_METHOD(SmallModel, "a detokenizer never splits a character") {
+TEST_CASE_METHOD(SmallModel, "need 33: a detokenizer never splits a character") {
   rknn_text_detokenizer detokenizer = 0;
   REQUIRE(rknn_text_detokenizer_create(model, 0, &detokenizer) == RKNN_SUCC);
   std::vector<std::string> parts;

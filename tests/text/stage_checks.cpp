@@ -106,7 +106,7 @@ class Stages : public SmallModel {
   std::vector<float> logits_ = std::vector<float>(kVocabulary);
 };
 
-TEST_CASE_METHOD(Stages, "a sharded GGUF file opens as a model of the extension") {
+TEST_CASE_METHOD(Stages, "need 9: a sharded GGUF file opens as a model of the extension") {
   const rknn_ext_model stage = open(OUTCROP_TEXT_SHARD);
   auto port = sized<rknn_ext_value_info>();
   REQUIRE(rknn_ext_model_port(stage, RKNN_EXT_INPUT, 0, &port) == RKNN_SUCC);
@@ -114,7 +114,7 @@ TEST_CASE_METHOD(Stages, "a sharded GGUF file opens as a model of the extension"
   CHECK(run_stage(instance_of(stage), encode("the cat")) == run(decoder, encode("the cat")));
 }
 
-TEST_CASE_METHOD(Stages, "a decoder stage keeps each instance's text until it is reset") {
+TEST_CASE_METHOD(Stages, "need 32: a decoder stage keeps each instance's text until it is reset") {
   const rknn_ext_model stage = open(OUTCROP_TEXT_MODEL);
   const rknn_context instance = instance_of(stage);
   const rknn_context other = instance_of(stage);
@@ -126,7 +126,7 @@ TEST_CASE_METHOD(Stages, "a decoder stage keeps each instance's text until it is
   CHECK(run_stage(instance, {1, 305}) == run(new_decoder(), {1, 305}));
 }
 
-TEST_CASE_METHOD(Stages, "a pipeline of a decoder stage and an ArgMax graph generates") {
+TEST_CASE_METHOD(Stages, "need 30: a pipeline of a decoder stage and an ArgMax graph generates") {
   const Tokens expected = generate("the cat", exactly(10)).tokens;
   const rknn_context stages[] = {instance_of(open(OUTCROP_TEXT_MODEL)), instance_of(arg_max())};
   std::vector<int64_t> token(1);

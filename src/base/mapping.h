@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/file.h"
+#include "base/large_files.h"
 #include "base/status.h"
 
 namespace outcrop {

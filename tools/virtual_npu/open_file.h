@@ -1,6 +1,7 @@
 // A node in /dev that a program has opened.
 #pragma once
 
+#include <linux/ioctl.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "base/arithmetic.h"
+#include "base/large_files.h"
 #include "base/text.h"
 #include "virtual_npu/board.h"
 

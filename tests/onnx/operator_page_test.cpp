@@ -92,7 +92,9 @@ TEST_CASE("the ONNX reader and the emulator know the same operators") {
   for (const auto& [name, row] : emulator::all_operators()) {
     CAPTURE(name);
     const bool is_ours_or_the_vendors = name == kChannelFunctionOp || starts_with(name, "ex");
-    CHECK((onnx::find_shape_rule(name) != nullptr || is_ours_or_the_vendors));
+    const bool has_shapes_from_bodies = name == "If" || name == "Loop";
+    CHECK((onnx::find_shape_rule(name) != nullptr || is_ours_or_the_vendors ||
+           has_shapes_from_bodies));
   }
 }
 

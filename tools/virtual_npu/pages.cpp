@@ -108,7 +108,8 @@ Pages::Pages(UniqueFd fd, int64_t size, Mapping cpu, Mapping device)
 
 // The kernel too syncs a buffer that it unmaps. It may live on as a dma-buf.
 Pages::~Pages() {
-  for (int64_t unit = 0; is_split() && owner_ == ::getpid() && unit < size() / kUnit; ++unit) {
+  const bool needs_sync = is_split() && owner_ == ::getpid();
+  for (int64_t unit = 0; needs_sync && unit < size() / kUnit; ++unit) {
     if (is_poisoned(unit)) {
       std::memcpy(cpu_.data() + unit * kUnit, device_.data() + unit * kUnit, kUnit);
     }

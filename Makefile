@@ -161,7 +161,7 @@ bench-npu:
 
 bench-contexts:
 	@$(call build,default,build,,bench_contexts)
-	@build/bench_contexts "$(RKNN_TEST_DATA)/corpus/yolov5n_rk3588/model.rknn"
+	@build/bench_contexts "$(RKNN_TEST_DATA)/corpus/yolov5n_rk3566/model.rknn"
 
 bench-extension:
 	@$(call build,default,build,,bench_extension)

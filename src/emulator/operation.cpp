@@ -153,16 +153,6 @@ Status Operation::verify(size_t number, size_t count,
   return Status::ok();
 }
 
-Result<int> Operation::place_among(std::string_view name,
-                                   std::initializer_list<std::string_view> choices) const {
-  const std::string given = attributes().text(name, *choices.begin());
-  const auto* found = std::find(choices.begin(), choices.end(), given);
-  if (found == choices.end()) {
-    return Status::unsupported("the {} '{}' is not implemented", name, given);
-  }
-  return static_cast<int>(found - choices.begin());
-}
-
 Result<size_t> Operation::axis(int64_t fallback) const {
   return resolve_axis(attributes().integer("axis", fallback), input(0).shape);
 }

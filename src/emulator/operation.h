@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "emulator/planner.h"
+#include "model/choice.h"
 #include "model/graph.h"
 
 namespace outcrop::emulator {
@@ -87,8 +88,7 @@ class Operation {
   template <typename Enum>
   Result<Enum> choice(std::string_view name,
                       std::initializer_list<std::string_view> choices) const {
-    ASSIGN_OR_RETURN(const int place, place_among(name, choices));
-    return static_cast<Enum>(place);
+    return read_choice<Enum>(attributes(), name, choices);
   }
   // The attribute "axis", in the first operand.
   Result<size_t> axis(int64_t fallback) const;
@@ -99,9 +99,6 @@ class Operation {
   Status shape_mismatch() const;
 
  private:
-  Result<int> place_among(std::string_view name,
-                          std::initializer_list<std::string_view> choices) const;
-
   const Graph& graph_;
   const Node& node_;
   Planner& planner_;

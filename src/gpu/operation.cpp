@@ -1,8 +1,9 @@
 #include "gpu/operation.h"
 
-#include <algorithm>
 #include <string>
 #include <utility>
+
+#include "model/choice.h"
 
 namespace outcrop::gpu {
 
@@ -36,12 +37,7 @@ Status Operation::define(const Value& value, size_t number) const {
 
 Result<int> Operation::choice(std::string_view name,
                               std::initializer_list<std::string_view> choices) const {
-  const std::string given = attributes().text(name, *choices.begin());
-  const auto* found = std::find(choices.begin(), choices.end(), given);
-  if (found == choices.end()) {
-    return Status::unsupported("the {} '{}' is not implemented", name, given);
-  }
-  return static_cast<int>(found - choices.begin());
+  return read_choice<int>(attributes(), name, choices);
 }
 
 // Not an invalid model: the emulator knows more forms, and judges that.

@@ -1,41 +1,31 @@
 #include "model/resize_method.h"
 
 #include <algorithm>
-#include <initializer_list>
-#include <string>
+
+#include "model/choice.h"
 
 namespace outcrop {
 namespace {
 
 constexpr double kHalfPixel = 0.5;
 
-// The place of a text attribute among `choices`, whose first is the default.
-template <typename Enum>
-Result<Enum> choice(const Attributes& attributes, std::string_view name,
-                    std::initializer_list<std::string_view> choices) {
-  const std::string given = attributes.text(name, *choices.begin());
-  const auto* found = std::find(choices.begin(), choices.end(), given);
-  if (found == choices.end()) {
-    return Status::unsupported("the {} '{}' is not implemented", name, given);
-  }
-  return static_cast<Enum>(found - choices.begin());
-}
-
 }  // namespace
 
 Result<ResizeMethod> ResizeMethod::read(const Attributes& attributes) {
   ResizeMethod method{};
-  RETURN_IF_ERROR(choice<int>(attributes, "keep_aspect_ratio_policy", {"stretch"}).status());
-  ASSIGN_OR_RETURN(method.interpolation.kind,
-                   choice<Interpolation::Kind>(attributes, "mode", {"nearest", "linear", "cubic"}));
+  RETURN_IF_ERROR(read_choice<int>(attributes, "keep_aspect_ratio_policy", {"stretch"}).status());
   ASSIGN_OR_RETURN(
-      method.coordinates,
-      choice<Coordinates>(attributes, "coordinate_transformation_mode",
-                          {"half_pixel", "pytorch_half_pixel", "half_pixel_symmetric", "asymmetric",
-                           "tf_half_pixel_for_nn", "align_corners", "tf_crop_and_resize"}));
-  ASSIGN_OR_RETURN(method.rounding, choice<Rounding>(attributes, "nearest_mode",
-                                                     {"round_prefer_floor", "round_prefer_ceil",
-                                                      "floor", "ceil", "floor_up_ceil_down"}));
+      method.interpolation.kind,
+      read_choice<Interpolation::Kind>(attributes, "mode", {"nearest", "linear", "cubic"}));
+  ASSIGN_OR_RETURN(method.coordinates,
+                   read_choice<Coordinates>(
+                       attributes, "coordinate_transformation_mode",
+                       {"half_pixel", "pytorch_half_pixel", "half_pixel_symmetric", "asymmetric",
+                        "tf_half_pixel_for_nn", "align_corners", "tf_crop_and_resize"}));
+  ASSIGN_OR_RETURN(method.rounding,
+                   read_choice<Rounding>(attributes, "nearest_mode",
+                                         {"round_prefer_floor", "round_prefer_ceil", "floor",
+                                          "ceil", "floor_up_ceil_down"}));
   method.interpolation.sharpness = attributes.real("cubic_coeff_a", Interpolation::kUsualSharpness);
   method.excludes_outside = attributes.flag("exclude_outside");
   method.antialiases = attributes.flag("antialias");

@@ -101,6 +101,22 @@ Result<std::vector<Slide>> slide_window(const Attributes& attributes, const Shap
   return slides;
 }
 
+Status end_at_output(const Attributes& attributes, bool is_for_npu, const Shape& input,
+                     const Shape& output, std::vector<Slide>& slides) {
+  if (slides.size() != 2 || attributes.origin() == Attributes::Origin::kOnnx) {
+    return Status::ok();
+  }
+  RETURN_IF_ERROR(check_window({slides[0].window, slides[1].window}, input, output));
+  for (size_t axis = 0; axis < slides.size(); ++axis) {
+    Slide& slide = slides[axis];
+    slide.outputs = output[kRowAxis + axis];
+    if (is_for_npu || !attributes.flag("ceil_mode")) {
+      slide.pad_behind = slide.window.span(slide.outputs);
+    }
+  }
+  return Status::ok();
+}
+
 Shape slid_shape(int64_t samples, int64_t channels, const std::vector<Slide>& slides) {
   Shape shape = {samples, channels};
   for (const Slide& slide : slides) {

@@ -38,6 +38,10 @@ struct Slide {
 Result<std::vector<Slide>> slide_window(const Attributes& attributes, const Shape& kernel,
                                         const Shape& input, bool is_transposed = false);
 
+// For the vendor's compiler, a pooled image's shape decides the padding behind. ONNX's slides stay.
+Status end_at_output(const Attributes& attributes, bool is_for_npu, const Shape& input,
+                     const Shape& output, std::vector<Slide>& slides);
+
 // The shape that those slides give.
 Shape slid_shape(int64_t samples, int64_t channels, const std::vector<Slide>& slides);
 

@@ -14,17 +14,7 @@ Result<std::vector<Slide>> read_slides(const Operation& operation) {
   if (slides.size() > 2) {
     return Status::unsupported("only signals and images are implemented");
   }
-  // For the vendor's compiler the output's shape decides the padding behind.
-  if (slides.size() == 2 && attributes.origin() != Attributes::Origin::kOnnx) {
-    RETURN_IF_ERROR(check_window({slides[0].window, slides[1].window}, input, output));
-    for (size_t axis = 0; axis < slides.size(); ++axis) {
-      Slide& slide = slides[axis];
-      slide.outputs = output[kRowAxis + axis];
-      if (operation.node().is_for_npu || !attributes.flag("ceil_mode")) {
-        slide.pad_behind = slide.window.span(slide.outputs);
-      }
-    }
-  }
+  RETURN_IF_ERROR(end_at_output(attributes, operation.node().is_for_npu, input, output, slides));
   if (output != slid_shape(input[kBatchAxis], input[kChannelAxis], slides)) {
     return operation.shape_mismatch();
   }

@@ -168,6 +168,7 @@ class Commands(unittest.TestCase):
         found = rknn("devices", soc="rk3576", options="display")
         self.assertEqual((found["soc"], found["cores"], found["problems"]), ("RK3576", 2, []))
         self.assertEqual((found["node"], found["driver_version"]), ("/dev/dri/renderD129", "0.9.8"))
+        self.assertEqual([device["name"] for device in found["devices"]][:1], ["npu"])
         self.assertIn({"path": "/dev/dma_heap/system", "state": "ok"}, found["heaps"])
         problems = str(rknn("devices", options="no-permission,no-heaps")["problems"])
         self.assertRegex(problems, "add the user to the group.*no dma-buf heap")

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/version.h"
+#include "rknn.hpp"
 
 namespace outcrop::tool {
 namespace {
@@ -54,6 +55,15 @@ Json describe_heaps(bool is_board, Json& problems) {
   return rows;
 }
 
+Json describe_devices() {
+  Json rows = Json::array();
+  for (const rknn_ext_device_info& device : ::rknn::devices()) {
+    rows.push_back(
+        {{"name", device.name}, {"cores", device.cores}, {"description", device.description}});
+  }
+  return rows;
+}
+
 }  // namespace
 
 Json describe_machine(const npu_driver::Survey& survey) {
@@ -69,6 +79,7 @@ Json describe_machine(const npu_driver::Survey& survey) {
   }
   Json problems = Json::array();
   describe_driver(survey, document, problems);
+  document["devices"] = describe_devices();
   document["heaps"] = describe_heaps(survey.is_board(), problems);
   document["problems"] = problems;
   return document;

@@ -5,7 +5,7 @@
 
 namespace outcrop::tool {
 
-// The SoC, the NPU's driver, the heaps, and what is wrong with any of them.
+// The SoC, the NPU's driver, the devices, the heaps, and what is wrong with any of them.
 Json describe_machine(const npu_driver::Survey& survey);
 
 }  // namespace outcrop::tool

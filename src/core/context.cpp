@@ -22,7 +22,9 @@ Result<std::shared_ptr<Context>> Context::create(std::shared_ptr<const Compilati
                                                  uint32_t flags,
                                                  std::shared_ptr<const Model> model) {
   ASSIGN_OR_RETURN(const Checker::Mode check_mode, Checker::mode_from_environment());
-  model = model ? std::move(model) : compilation->first();
+  if (!model) {
+    model = compilation->first();
+  }
   std::shared_ptr<Context> context(new Context(*model, flags, check_mode));
   context->has_own_backends_ = compilation->has_own_backends();
   if (compilation->processor_factory()) {

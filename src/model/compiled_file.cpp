@@ -1,6 +1,9 @@
 #include "model/compiled_file.h"
 
 #define XXH_INLINE_ALL
+#ifndef NDEBUG
+#define XXH_NO_INLINE_HINTS 1  // GCC cannot follow them at -Og.
+#endif
 #include <xxhash.h>
 
 #include <cstring>

@@ -134,8 +134,9 @@ struct Value {
     return value;
   }
 
-  // It borrows the text.
-  rknn_ext_value_info info() const {
+  // It borrows the text, so a temporary has none to give.
+  rknn_ext_value_info info() const&& = delete;
+  rknn_ext_value_info info() const& {
     auto info = defaults<rknn_ext_value_info>();
     info.name = name.c_str();
     info.type = type;

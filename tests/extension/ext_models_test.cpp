@@ -137,7 +137,8 @@ TEST_CASE("need 10: the schema marks free axes, and an instance has none") {
   CHECK(input.size == 0);
   check_throws(RKNN_ERR_PARAM_INVALID, "has a free axis", [&] { ext::Tensor{picture}; });
 
-  const rknn_ext_value_info chosen = ext::Value({1, 3, 7, 4}).info();
+  const ext::Value seven_rows({1, 3, 7, 4});
+  const rknn_ext_value_info chosen = seven_rows.info();
   const rknn_ext_value_info* shapes = &chosen;
   auto options = ext::defaults<rknn_ext_compile_options>();
   options.input_shapes = &shapes;
@@ -218,7 +219,8 @@ TEST_CASE("need 16: the preference decides how many threads a run takes") {
 }
 
 TEST_CASE("need 17: queued runs of a lower priority are nicer") {
-  const rknn_ext_value_info number = ext::Value({1}).info();
+  const ext::Value one_number({1});
+  const rknn_ext_value_info number = one_number.info();
   const rknn_ext_value_info* outputs = &number;
   auto processor = ext::defaults<rknn_ext_processor>();
   processor.outputs = &outputs;

@@ -171,7 +171,8 @@ TEST_CASE("a callback that fails, fails that call alone") {
   check_refusal(RKNN_ERR_FAIL, "its `compute` callback returned 7",
                 [&] { return rknn_run(client, nullptr); });
   client.set(0, {-2, 0});
-  check_refusal(RKNN_ERR_FAIL, "thrown by the operator", [&] { return rknn_run(client, nullptr); });
+  // A library with a C++ runtime of its own catches the exception, but cannot read its text.
+  check_refusal(RKNN_ERR_FAIL, "node 'cstA:0' (cstA): ", [&] { return rknn_run(client, nullptr); });
   CHECK(client.run({{1, 2}}) == Values{2, 4});
 }
 

@@ -48,7 +48,10 @@ class Usage(Case):
         self.assertIn(b"No space left", done.stderr)
 
     def test_long_work_shows_a_bar_on_a_terminal(self):
-        terminal, device = pty.openpty()
+        try:
+            terminal, device = pty.openpty()
+        except OSError:
+            self.skipTest("this system has no /dev/pts")
         self.addCleanup(os.close, terminal)
         command = [BUILD / "rknn", "bench", MODEL, "--runs", "100000000", "--threads", "1"]
         with subprocess.Popen(command, stderr=device, env={**os.environ, "TERM": "xterm"}) as bench:

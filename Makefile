@@ -112,7 +112,11 @@ test_each = for arch in $(2); do $(call run_tests,$(1)/$$arch) $(if $(SLOW),,-LE
 test-cross: cross
 	$(call test_each,build,$(or $(ARCH),aarch64 armhf))
 
-test-release: release
+# The part of a release build that its tests run.
+tested-%: | $(ZIG)
+	@$(call build,release-$*,build/release/$*,,outcrop_installed_files classify tests/cross/all)
+
+test-release: $(addprefix tested-,$(RELEASES))
 	$(call test_each,build/release,$(RELEASES))
 
 test-musl: | $(ZIG)

@@ -25,15 +25,23 @@ CODE_GENERATION = re.compile(
 )
 
 
+def sources_in(file: Path) -> list[Path]:
+    """A unity build compiles files that only include the sources."""
+    if file.parent.name != "Unity":
+        return [file]
+    return [Path(name) for name in re.findall(r'#include "(.*)"', file.read_text())]
+
+
 def batches_with_flags(build: Path, only: str) -> list[tuple[list[Path], list[str]]]:
     entries = json.loads((build / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]): entry["command"] for entry in entries}
+    commands = {
+        source: entry["command"] for entry in entries for source in sources_in(Path(entry["file"]))
+    }
     alike: dict[str, list[Path]] = defaultdict(list)
     for file, command in sorted(commands.items()):
         if only in str(file) and not file.is_relative_to(build.resolve()):
-            alike[CODE_GENERATION.sub("", GCC_ONLY.sub("", command)).partition(" -o ")[0]].append(
-                file
-            )
+            flags = CODE_GENERATION.sub("", GCC_ONLY.sub("", command)).partition(" -o ")[0]
+            alike[flags].append(file)
     return [
         (batch, shlex.split(command)[1:])
         for command, files in alike.items()

@@ -94,21 +94,13 @@ class Source:
         )
 
 
-def part_of_project(file: Path) -> str:
-    """Each folder of src/ has a namespace and headers of its own."""
-    return file.relative_to(ROOT).parts[1] if file.is_relative_to(ROOT / "src") else ""
-
-
 def form_batches(files: Iterable[Path], most_lines: int) -> list[list[Path]]:
     """The files must have the same flags, and keep their order within a batch."""
     batches: list[list[Source]] = []
     for source in map(Source.scan, files):
         for batch in batches:
-            if (
-                part_of_project(batch[0].path) == part_of_project(source.path)
-                and sum(member.lines for member in batch) + source.lines <= most_lines
-                and all(source.may_follow(member) for member in batch)
-            ):
+            has_room = sum(member.lines for member in batch) + source.lines <= most_lines
+            if has_room and all(source.may_follow(member) for member in batch):
                 batch.append(source)
                 break
         else:

@@ -11,7 +11,7 @@ if(is_plain_build)
   outcrop_test(python_real_models REAL COMMAND
     ${python} ${here}/python/test_real_models.py ${packages})
   outcrop_test(python_corpus REAL COMMAND
-    ${python} tools/check_corpus.py --command "${python} ${here}/python/run_case.py"
+    ${check_corpus} --command "${python} ${here}/python/run_case.py"
     lprnet_rk3588 multi_input_rk3566 biped_rank1_input_rk3588 tiny_mlp_tflite_rv1103
     op_conv_squeeze_transpose_rv1103 silero_vad_encoder_rv1106 "refuse_*" ${packages})
 endif()

@@ -25,7 +25,7 @@ RELEASES = $(or $(ARCH),x86_64 aarch64 armhf)
 	sanitize threads test test-sanitize test-threads test-kernel test-avx512 test-onnxruntime \
 	test-llamacpp test-cross test-release test-musl test-install bench bench-contexts \
 	bench-extension bench-gpu bench-llm bench-matmul bench-networks bench-npu \
-	lint format demo-model clean
+	test-abi extend-abi lint format demo-model clean
 
 all:
 	@$(call build,default,build,,all)
@@ -97,6 +97,15 @@ threads:
 
 test-threads: threads
 	$(call run_tests,build/threads) -L threads --no-tests=error
+
+test-abi:
+	@$(call build,default,build,,rknnrt rknn_text)
+	$(PYTHON) -B tools/released_abi.py build
+	OUTCROP_BUILD=build $(PYTHON) -B tests/abi/test_released_abi.py
+
+extend-abi:
+	@$(call build,default,build,,rknnrt rknn_text)
+	$(PYTHON) -B tools/released_abi.py build --extend
 
 test-kernel:
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,all)

@@ -35,10 +35,8 @@ MAX_DIMS = 16
 MAX_NAME_LEN = 256
 MAX_SHAPE_SETS = 512
 
-FORMAT_NCHW = 0
 FORMAT_NHWC = 1
 FORMAT_NC1HWC2 = 2
-FORMAT_UNDEFINED = 3
 
 # By rknn_tensor_type.
 DTYPES: list[np.dtype[Any]] = [

@@ -1,8 +1,8 @@
 # What the command shares with the benchmarks and the tests.
-add_library(rknn_tool STATIC rknn/array.cpp rknn/inputs.cpp rknn/orientation.cpp rknn/picture.cpp
-  rknn/progress.cpp rknn/report.cpp rknn/session.cpp)
+add_library(rknn_tool STATIC rknn/array.cpp rknn/inputs.cpp rknn/picture.cpp rknn/progress.cpp
+  rknn/report.cpp rknn/session.cpp)
 target_include_directories(rknn_tool PUBLIC .)
-target_link_libraries(rknn_tool PUBLIC rknnrt outcrop_internal PRIVATE stb)
+target_link_libraries(rknn_tool PUBLIC rknnrt outcrop_internal picture_orientation PRIVATE stb)
 
 # Comparisons, layer by layer.
 add_library(rknn_layers STATIC

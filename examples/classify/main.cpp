@@ -13,8 +13,7 @@ namespace {
 constexpr size_t kShownClasses = 3;
 
 void classify(const Context& context, const Labels& labels, const char* path) {
-  Picture input = picture_for(context.attr(RKNN_QUERY_INPUT_ATTR, 0));
-  input.paste(Picture::load(path, input.channels), 0, 0, input.width, input.height);
+  Picture input = load_picture_for(context.attr(RKNN_QUERY_INPUT_ATTR, 0), path);
   const std::vector<float> scores = infer(context, input).front().values;
 
   std::vector<size_t> classes(scores.size());

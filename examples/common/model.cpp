@@ -43,6 +43,12 @@ Picture picture_for(const rknn_tensor_attr& input, uint8_t fill) {
           static_cast<int>(input.dims[3]), fill};
 }
 
+Picture load_picture_for(const rknn_tensor_attr& input, const std::string& path) {
+  Picture picture = picture_for(input);
+  picture.paste(Picture::load(path, picture.channels), 0, 0, picture.width, picture.height);
+  return picture;
+}
+
 rknn_input input_for(Picture& picture) {
   rknn_input input{};
   input.index = 0;

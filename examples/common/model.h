@@ -43,6 +43,9 @@ class Context {
 // An empty picture of the size that an input takes.
 Picture picture_for(const rknn_tensor_attr& input, uint8_t fill = 0);
 
+// A file's picture, stretched to that size.
+Picture load_picture_for(const rknn_tensor_attr& input, const std::string& path);
+
 struct Output {
   rknn_tensor_attr attr;
   std::vector<float> values;  // NCHW if 4-D.

@@ -5,10 +5,27 @@
 #include <stb/stb_image_write.h>
 
 #include <algorithm>
+#include <fstream>
 #include <memory>
+#include <sstream>
 #include <stdexcept>
 
+#include "common/orientation.h"
+
 namespace example {
+namespace {
+
+std::string read_picture_file(const std::string& path) {
+  const std::ifstream file(path, std::ios::binary);
+  if (!file) {
+    throw std::runtime_error("cannot read the picture " + path);
+  }
+  std::ostringstream bytes;
+  bytes << file.rdbuf();
+  return bytes.str();
+}
+
+}  // namespace
 
 Picture::Picture(int width, int height, int channels, uint8_t fill)
     : width(width),
@@ -17,15 +34,25 @@ Picture::Picture(int width, int height, int channels, uint8_t fill)
       pixels(static_cast<size_t>(width) * height * channels, fill) {}
 
 Picture Picture::load(const std::string& path, int channels) {
-  int width = 0;
-  int height = 0;
+  const std::string file = read_picture_file(path);
+  PictureSize stored;
   const std::unique_ptr<stbi_uc, void (*)(void*)> decoded(
-      stbi_load(path.c_str(), &width, &height, nullptr, channels), stbi_image_free);
+      stbi_load_from_memory(reinterpret_cast<const stbi_uc*>(file.data()),
+                            static_cast<int>(file.size()), &stored.width, &stored.height, nullptr,
+                            channels),
+      stbi_image_free);
   if (!decoded) {
     throw std::runtime_error("cannot read the picture " + path + ": " + stbi_failure_reason());
   }
+  const Orientation orientation = Orientation::of(file);
+  const auto [width, height] = orientation.upright(stored);
   Picture picture(width, height, channels);
-  std::copy_n(decoded.get(), picture.pixels.size(), picture.pixels.begin());
+  for (int y = 0; y < height; ++y) {
+    for (int x = 0; x < width; ++x) {
+      const stbi_uc* pixel = decoded.get() + orientation.stored_pixel(stored, x, y) * channels;
+      std::copy_n(pixel, channels, picture.at(x, y));
+    }
+  }
   return picture;
 }
 

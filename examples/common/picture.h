@@ -16,7 +16,7 @@ struct Picture {
 
   Picture(int width, int height, int channels, uint8_t fill = 0);
 
-  // From a JPEG or PNG file, as grey (1 channel), RGB (3) or RGBA (4).
+  // From a JPEG or PNG file, upright, as grey (1 channel), RGB (3) or RGBA (4).
   static Picture load(const std::string& path, int channels);
   // JPEG if the name ends so, else PNG.
   void save(const std::string& path) const;

@@ -20,8 +20,7 @@ void run_each_shape(const Arguments& arguments) {
     std::copy_n(range->dyn_range[set], range->n_dims, attr.dims);
     check(rknn_set_input_shapes(context.handle(), 1, &attr), "rknn_set_input_shapes");
 
-    Picture input = picture_for(context.attr(RKNN_QUERY_CURRENT_INPUT_ATTR, 0));
-    input.paste(Picture::load(arguments[1], input.channels), 0, 0, input.width, input.height);
+    Picture input = load_picture_for(context.attr(RKNN_QUERY_CURRENT_INPUT_ATTR, 0), arguments[1]);
     const std::vector<float> values = infer(context, input).front().values;
     std::printf("%dx%d: the first output has %zu values, up to %.3f\n", input.width, input.height,
                 values.size(), *std::max_element(values.begin(), values.end()));

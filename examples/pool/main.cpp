@@ -27,9 +27,7 @@ void classify_in_pool(const Arguments& arguments) {
   };
   size_t printed = 0;
   for (size_t frame = 0; frame < paths.size(); ++frame) {
-    Picture picture = picture_for(context.attr(RKNN_QUERY_INPUT_ATTR, 0));
-    picture.paste(Picture::load(paths[frame], picture.channels), 0, 0, picture.width,
-                  picture.height);
+    Picture picture = load_picture_for(context.attr(RKNN_QUERY_INPUT_ATTR, 0), paths[frame]);
     const rknn_output output = {1, 1, 0, scores[frame].data(),
                                 static_cast<uint32_t>(classes * sizeof(float))};
     pool.submit({input_for(picture)}, {output});

@@ -18,8 +18,7 @@ uint32_t internal_size(const Context& context) {
 
 Memory bind_picture(const Context& context, const char* path) {
   rknn_tensor_attr input = context.attr(RKNN_QUERY_NATIVE_INPUT_ATTR, 0);
-  Picture picture = picture_for(input);
-  picture.paste(Picture::load(path, picture.channels), 0, 0, picture.width, picture.height);
+  Picture picture = load_picture_for(input, path);
 
   // The NPU's rows are w_stride pixels apart, which can be more than the width.
   const size_t row_bytes = size_t{input.w_stride} * picture.channels;

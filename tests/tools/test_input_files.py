@@ -73,6 +73,22 @@ class Pictures(Case):
                     expected = ImageOps.exif_transpose(opened(data))
                     assert_allclose(self.seen(data), expected, 0, JPEG_TOLERANCE)
 
+    def test_the_examples_set_pictures_upright_too(self):
+        def classify(path):
+            done = call("examples/classify", MODEL, DEMO / "labels.txt", path)
+            self.assertEqual(done.returncode, 0, done.stderr)
+            return done.stdout.removeprefix(str(path))
+
+        with Image.open(DEMO / "boot.png") as boot:
+            stored = boot.crop((0, 2, 28, 26))
+        turned, upright = self.folder / "turned.png", self.folder / "upright.png"
+        for orientation in range(1, 9):
+            exif = Image.Exif()
+            exif[ORIENTATION_TAG] = orientation
+            stored.save(turned, exif=exif.tobytes())
+            ImageOps.exif_transpose(opened(turned.read_bytes())).save(upright)
+            self.assertEqual(classify(turned), classify(upright), orientation)
+
     def test_damaged_exif_data_is_ignored(self):
         for tiff in (b"", b"II*\0\xff\xff\xff\xff", b"MM\0*\0\0\0\x08\xff\xff\x01\x12"):
             data = encoded(scene(), "JPEG", exif=b"Exif\0\0" + tiff)

@@ -107,10 +107,8 @@ Status bench(const BenchOptions& options) {
     setenv("RKNN_THREADS", std::to_string(options.threads).c_str(), 1);
   }
   ASSIGN_OR_RETURN(const std::unique_ptr<Session> session, open_session(options, 0));
-  std::vector<Input> inputs = make_up_inputs(session->input_attrs());
-  if (!options.inputs.empty()) {
-    ASSIGN_OR_RETURN(inputs, read_inputs(session->input_attrs(), options.inputs, {}));
-  }
+  ASSIGN_OR_RETURN(const std::vector<Input> inputs,
+                   read_or_make_up_inputs(session->input_attrs(), options.inputs));
   ASSIGN_OR_RETURN(const std::vector<double> times, time_runs(*session, inputs, options.runs));
 
   ASSIGN_OR_RETURN(const int threads, wanted_thread_count());
@@ -130,7 +128,7 @@ Status bench(const BenchOptions& options) {
                          {"median_ms", median(times)},
                          {"p99_ms", percentile(times, kTailShare)},
                          {"layers", layers}};
-  options.prints_json ? print_json(document) : print_document(document);
+  print_report(document, options.prints_json);
   return Status::ok();
 }
 

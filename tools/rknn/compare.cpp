@@ -55,7 +55,7 @@ Status compare(const CompareOptions& options) {
                          {"first_wrong_layer", first_beyond(comparison.layers, layer_limit)},
                          {"outputs", to_table(comparison.outputs)},
                          {"layers", to_table(comparison.layers)}};
-  options.prints_json ? print_json(document) : print_document(document);
+  print_report(document, options.prints_json);
   if (options.max_error && error > *options.max_error) {
     return Status::error(RKNN_ERR_FAIL, "an output has the error {:.4g}, over --max-error {}",
                          error, *options.max_error);

@@ -6,7 +6,7 @@ namespace outcrop::tool {
 
 Status devices(const DevicesOptions& options) {
   const Json document = describe_machine(npu_driver::Survey::take());
-  options.prints_json ? print_json(document) : print_document(document);
+  print_report(document, options.prints_json);
   return Status::ok();
 }
 

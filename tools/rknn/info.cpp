@@ -147,7 +147,7 @@ Status info(const InfoOptions& options) {
   if (options.lists_layers) {
     document["layers"] = describe_layers(file.graph, verdicts);
   }
-  options.prints_json ? print_json(document) : print_document(document);
+  print_report(document, options.prints_json);
   return Status::ok();
 }
 

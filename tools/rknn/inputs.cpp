@@ -42,11 +42,6 @@ Result<Input> fit_picture(Bytes file, const rknn_tensor_attr& attr, PictureOptio
   return Input{std::move(array)};
 }
 
-Shape without_ones(Shape shape) {
-  shape.erase(std::remove(shape.begin(), shape.end(), 1), shape.end());
-  return shape;
-}
-
 Shape nchw_shape_of(const rknn_tensor_attr& attr) {
   Shape shape = shape_of(attr);
   return attr.fmt == RKNN_TENSOR_NHWC
@@ -62,11 +57,10 @@ std::optional<rknn_tensor_format> layout_of(const Shape& shape, const rknn_tenso
     return RKNN_TENSOR_NCHW;
   }
   const bool is_flat = shape.size() == 1 || attr.fmt != RKNN_TENSOR_NHWC;
-  if (without_ones(shape) == without_ones(wanted) ||
-      (is_flat && element_count(shape) == element_count(wanted))) {
+  if (has_same_order(shape, wanted) || (is_flat && element_count(shape) == element_count(wanted))) {
     return attr.fmt;
   }
-  return without_ones(shape) == without_ones(nchw) ? std::optional(RKNN_TENSOR_NCHW) : std::nullopt;
+  return has_same_order(shape, nchw) ? std::optional(RKNN_TENSOR_NCHW) : std::nullopt;
 }
 
 Result<Input> parse_input(Bytes file, const rknn_tensor_attr& attr, PictureOptions options) {
@@ -157,6 +151,13 @@ Status check_file_count(const ShapeSet& attrs, const std::vector<std::string>& p
 
 Shape shape_of(const rknn_tensor_attr& attr) { return {attr.dims, attr.dims + attr.n_dims}; }
 
+bool has_same_order(Shape left, Shape right) {
+  for (Shape* shape : {&left, &right}) {
+    shape->erase(std::remove(shape->begin(), shape->end(), 1), shape->end());
+  }
+  return left == right;
+}
+
 Result<std::vector<Input>> read_inputs(const ShapeSet& attrs, const std::vector<std::string>& paths,
                                        PictureOptions options) {
   RETURN_IF_ERROR(check_file_count(attrs, paths));
@@ -222,6 +223,14 @@ std::vector<Input> make_up_inputs(const ShapeSet& attrs) {
     inputs.push_back({std::move(array), attr.fmt});
   }
   return inputs;
+}
+
+Result<std::vector<Input>> read_or_make_up_inputs(const ShapeSet& attrs,
+                                                  const std::vector<std::string>& paths) {
+  if (paths.empty()) {
+    return make_up_inputs(attrs);
+  }
+  return read_inputs(attrs, paths, {});
 }
 
 }  // namespace outcrop::tool

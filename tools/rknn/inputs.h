@@ -21,6 +21,9 @@ using ShapeSet = std::vector<rknn_tensor_attr>;
 
 Shape shape_of(const rknn_tensor_attr& attr);
 
+// Equal but for axes of size 1, by which the toolkit makes all tensors 4-D.
+bool has_same_order(Shape left, Shape right);
+
 // One file for each input: a .npy array of its shape, or a picture, which is stretched to fit.
 Result<std::vector<Input>> read_inputs(const ShapeSet& attrs, const std::vector<std::string>& paths,
                                        PictureOptions options);
@@ -34,5 +37,9 @@ Result<ShapeSet> fill_free_axes(ShapeSet attrs, const std::vector<std::string>& 
 
 // Noise, of the type that a program would pass.
 std::vector<Input> make_up_inputs(const ShapeSet& attrs);
+
+// Noise if there are no paths.
+Result<std::vector<Input>> read_or_make_up_inputs(const ShapeSet& attrs,
+                                                  const std::vector<std::string>& paths);
 
 }  // namespace outcrop::tool

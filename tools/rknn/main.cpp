@@ -25,7 +25,7 @@ constexpr const char* kFooter = R"(Examples:
   rknn run --help
 
 Exit status: 0, 1 after an error, 2 for wrong arguments.
-RKNN_BACKEND=npu, emulator or simulator chooses what runs a model.)";
+RKNN_BACKEND=npu, emulator, simulator or opencl chooses what runs a model.)";
 
 // A subcommand, with the options that its parser fills.
 template <typename Options>

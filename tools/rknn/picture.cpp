@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "base/text.h"
-#include "rknn/orientation.h"
 
 namespace outcrop::tool {
 namespace {
@@ -31,7 +30,7 @@ constexpr OtherFormat kOtherFormats[] = {
 
 Status explain_refusal(Bytes file) {
   const std::string_view text = file.text();
-  if (starts_with(text, kJpegMagic) || starts_with(text, kPngMagic)) {
+  if (starts_with(text, example::kJpegMagic) || starts_with(text, example::kPngMagic)) {
     return Status::invalid_argument(
         "the picture is truncated, damaged or of a rare kind ({}); copy or save it again",
         stbi_failure_reason());
@@ -48,29 +47,20 @@ Status explain_refusal(Bytes file) {
                                   text.empty() ? ": it is empty" : "");
 }
 
-PictureSize upright_size(PictureSize stored, Orientation orientation) {
-  return orientation.swaps_axes ? PictureSize{stored.height, stored.width} : stored;
-}
-
 // A file's pixels as they are stored, always with alpha as the last channel.
 struct StoredPicture {
   std::unique_ptr<stbi_uc, void (*)(void*)> pixels{nullptr, stbi_image_free};
   PictureSize size;
   int channels = 0;
-  Orientation orientation;
+  example::Orientation orientation;
 
   const uint8_t* upright_pixel(int x, int y) const {
-    if (orientation.swaps_axes) {
-      std::swap(x, y);
-    }
-    const size_t column = orientation.mirrors_x ? size.width - 1 - x : x;
-    const size_t row = orientation.mirrors_y ? size.height - 1 - y : y;
-    return pixels.get() + (row * size.width + column) * channels;
+    return pixels.get() + orientation.stored_pixel(size, x, y) * channels;
   }
 };
 
 std::vector<uint8_t> as_seen(const StoredPicture& stored, int channels, PictureOptions options) {
-  const auto [width, height] = upright_size(stored.size, stored.orientation);
+  const auto [width, height] = stored.orientation.upright(stored.size);
   const int background = options.has_white_background ? UINT8_MAX : 0;
   const bool keeps_alpha = channels == stored.channels;
   std::vector<uint8_t> seen(static_cast<size_t>(width) * height * channels);
@@ -99,14 +89,14 @@ Result<PictureSize> picture_size(Bytes file) {
                             nullptr) == 0) {
     return explain_refusal(file);
   }
-  return upright_size(size, orientation_of(file));
+  return example::Orientation::of(file.text()).upright(size);
 }
 
 Status decode_picture(Bytes file, PictureSize size, int channels, PictureOptions options,
                       uint8_t* pixels) {
   StoredPicture stored;
   stored.channels = channels == 1 ? kGreyAndAlpha : kColourAndAlpha;
-  stored.orientation = orientation_of(file);
+  stored.orientation = example::Orientation::of(file.text());
   stored.pixels.reset(stbi_load_from_memory(file.data(), static_cast<int>(file.size()),
                                             &stored.size.width, &stored.size.height, nullptr,
                                             stored.channels));
@@ -114,7 +104,7 @@ Status decode_picture(Bytes file, PictureSize size, int channels, PictureOptions
     return explain_refusal(file);
   }
   const std::vector<uint8_t> seen = as_seen(stored, channels, options);
-  const auto [width, height] = upright_size(stored.size, stored.orientation);
+  const auto [width, height] = stored.orientation.upright(stored.size);
   // The filter would blur a picture that has the right size already.
   if (width == size.width && height == size.height) {
     std::copy(seen.begin(), seen.end(), pixels);

@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/status.h"
+#include "common/orientation.h"
 
 namespace outcrop::tool {
 
@@ -14,10 +15,7 @@ struct PictureOptions {
   bool has_white_background = false;
 };
 
-struct PictureSize {
-  int width = 0;
-  int height = 0;
-};
+using example::PictureSize;
 
 // Upright. The error says what kind of file it is instead.
 Result<PictureSize> picture_size(Bytes file);

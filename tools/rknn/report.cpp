@@ -107,4 +107,8 @@ void print_document(const Json& document) {
   }
 }
 
+void print_report(const Json& document, bool as_json) {
+  as_json ? print_json(document) : print_document(document);
+}
+
 }  // namespace outcrop::tool

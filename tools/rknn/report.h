@@ -23,4 +23,7 @@ void print_table(const Json& rows);
 // An object's members as lines of "key  value", and each list of objects as a table below them.
 void print_document(const Json& document);
 
+// A command's result, in the form that --json chooses.
+void print_report(const Json& document, bool as_json);
+
 }  // namespace outcrop::tool

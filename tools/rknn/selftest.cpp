@@ -19,10 +19,7 @@ class Selftest {
 
   Status run_on_cpu() {
     ASSIGN_OR_RETURN(emulated_, Session::open_on("emulator", options_.model));
-    inputs_ = make_up_inputs(emulated_->input_attrs());
-    if (!options_.inputs.empty()) {
-      ASSIGN_OR_RETURN(inputs_, read_inputs(emulated_->input_attrs(), options_.inputs, {}));
-    }
+    ASSIGN_OR_RETURN(inputs_, read_or_make_up_inputs(emulated_->input_attrs(), options_.inputs));
     if (!run("emulator", *emulated_, RKNN_NPU_CORE_AUTO)) {
       emulated_.reset();
     }
@@ -144,7 +141,7 @@ Status selftest(const SelftestOptions& options) {
                         : survey.is_board()
                             ? "passed: the NPU agrees with the simulator"
                             : "no NPU here: only the simulator and the emulator ran";
-  options.prints_json ? print_json(document) : print_document(document);
+  print_report(document, options.prints_json);
   return has_failed
              ? Status::error(RKNN_ERR_FAIL, "the self-test failed; please send us its report")
              : Status::ok();

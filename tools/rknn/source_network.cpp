@@ -9,14 +9,6 @@
 namespace outcrop::tool {
 namespace {
 
-// The toolkit makes all tensors 4-D by adding axes of size 1.
-bool has_same_order(Shape left, Shape right) {
-  for (Shape* shape : {&left, &right}) {
-    shape->erase(std::remove(shape->begin(), shape->end(), 1), shape->end());
-  }
-  return left == right;
-}
-
 // The source's port with the same name, or else at the same position.
 Result<const Endpoint*> find_partner(const Endpoint& own, const std::vector<Endpoint>& candidates) {
   auto found = std::find_if(candidates.begin(), candidates.end(), [&](const Endpoint& candidate) {

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "api/opencl_backend.h"
-#include "base/environment.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -66,60 +64,7 @@ bool fits_cpu(const StoredLayers* stored, const Cpu& cpu) {
   return stored != nullptr && stored->target == DeviceRecipe::target_of(cpu);
 }
 
-void log_versions(const Model& model) {
-  const ModelInfo& info = model.info();
-  log(LogLevel::kInfo, "RKNN Runtime Information, librknnrt version: {}", kVersionText);
-  log(LogLevel::kInfo, "RKNN Driver Information, version: {}, as {}, {}, {} threads",
-      model.driver_version(), model.soc().name, model.cpu().kernels->name,
-      model.cpu().threads->thread_count());
-  log(LogLevel::kInfo,
-      "RKNN Model Information, version: {}, toolkit version: {}, target: {}, target platform: {}, "
-      "framework name: {}, model inference type: {}",
-      info.container_version, info.toolkit, info.npu_design, info.soc, info.source_framework,
-      info.is_dynamic ? "dynamic_shape" : "static_shape");
-}
-
-// With rocket each context has an address space of its own, so none could use such memory.
-std::shared_ptr<mem::Buffer> allocate_on_npu(const npu_driver::Survey& machine,
-                                             const MemoryRequest& request) {
-  if (!machine.node || machine.soc == nullptr ||
-      machine.node->driver == npu_driver::Driver::kRocket) {
-    return nullptr;
-  }
-  const Result<std::shared_ptr<Device>> device = npu_driver::open_device(machine, *machine.soc);
-  return device.is_ok() ? npu_driver::allocate_for_caller(*device.value(), 0, request, request.size)
-                        : nullptr;
-}
-
 }  // namespace
-
-Result<Settings> Settings::for_target(Target target, uint32_t flags,
-                                      const npu_driver::Survey& machine) {
-  Settings settings;
-  settings.soc = target.soc;
-  settings.machine = machine;
-  ASSIGN_OR_RETURN(settings.cpu, Cpu::from_environment());
-  settings.plan.splits_into_layers = is_logged(LogLevel::kDumps);
-  settings.simulator_fills_in = !takes_npu_commands(target.backend);
-  if (settings.simulator_fills_in) {
-    settings.simulated_operators = environment_variable("RKNN_SIMULATE");
-  } else {
-    settings.devices.push_back(target.backend);
-  }
-  const bool needs_gpu = target.backend == BackendKind::kOpenCl;
-  if (needs_gpu || (flags & RKNN_FLAG_EXECUTE_FALLBACK_PRIOR_DEVICE_GPU) != 0) {
-    Result<std::shared_ptr<const Backend>> opencl = open_opencl_backend({});
-    if (opencl.is_ok() || needs_gpu) {
-      ASSIGN_OR_RETURN(settings.opencl, std::move(opencl));
-      settings.gpu_leaves_npu_nodes = !needs_gpu && settings.simulator_fills_in;
-      settings.devices.push_back(BackendKind::kOpenCl);
-    } else {
-      log(LogLevel::kWarning, "the CPU stands in for the GPU: {}", opencl.status().message());
-    }
-  }
-  settings.devices.push_back(BackendKind::kEmulator);
-  return settings;
-}
 
 DeviceRecipe::DeviceRecipe(Settings settings, const StoredLayers* stored)
     : settings_(std::move(settings)),
@@ -140,8 +85,6 @@ std::string DeviceRecipe::target_of(const Cpu& cpu) {
 
 std::unique_ptr<Backend> DeviceRecipe::make_backend(BackendKind kind, const ModelFile& file,
                                                     const Interruption& interruption) const {
-  // Free axes could fill the store without end.
-  constexpr int kMostStoredPlans = 64;
   if (kind == BackendKind::kOpenCl) {
     return std::make_unique<ChoosyBackend>(kind, settings_.opencl, [this](const Node& node) {
       const bool is_left = node.is_for_npu && settings_.gpu_leaves_npu_nodes;
@@ -154,7 +97,8 @@ std::unique_ptr<Backend> DeviceRecipe::make_backend(BackendKind kind, const Mode
       return Status::unsupported("the model holds no NPU commands");
     });
   }
-  const std::string key = plan_count_++ < kMostStoredPlans ? store_key_of(file.graph) : "";
+  // Free axes could fill the store without end.
+  const std::string key = plan_count_++ < Compilation::kMostPlans ? store_key_of(file.graph) : "";
   const auto emulator = std::make_shared<emulator::Emulator>(
       settings_.cpu, emulator::Tuning::kTuned,
       emulator::PlanningOptions{&weights_, key, &interruption});
@@ -198,11 +142,7 @@ Result<std::shared_ptr<const Model>> DeviceRecipe::plan(ModelFile file, const Ow
   }
   PlanOptions options = settings_.plan;
   options.interruption = &interruption;
-  ASSIGN_OR_RETURN(
-      const std::shared_ptr<const Model> model,
-      Model::create(std::move(file), *settings_.soc, settings_.cpu, backends, offer, options));
-  log_versions(*model);
-  return model;
+  return Model::create(std::move(file), *settings_.soc, settings_.cpu, backends, offer, options);
 }
 
 Result<std::shared_ptr<const Model>> prepare_model(ModelFile file, Target target,
@@ -211,12 +151,17 @@ Result<std::shared_ptr<const Model>> prepare_model(ModelFile file, Target target
   return DeviceRecipe(std::move(settings), nullptr).plan(std::move(file), {}, {});
 }
 
-Result<std::shared_ptr<mem::Buffer>> allocate_without_context(const MemoryRequest& request) {
-  if (std::shared_ptr<mem::Buffer> buffer =
-          allocate_on_npu(Host::detect_quickly().machine, request)) {
-    return buffer;
-  }
-  return mem::Buffer::allocate(request.size, request.is_cacheable);
+void log_versions(const Model& model) {
+  const ModelInfo& info = model.info();
+  log(LogLevel::kInfo, "RKNN Runtime Information, librknnrt version: {}", kVersionText);
+  log(LogLevel::kInfo, "RKNN Driver Information, version: {}, as {}, {}, {} threads",
+      model.driver_version(), model.soc().name, model.cpu().kernels->name,
+      model.cpu().threads->thread_count());
+  log(LogLevel::kInfo,
+      "RKNN Model Information, version: {}, toolkit version: {}, target: {}, target platform: {}, "
+      "framework name: {}, model inference type: {}",
+      info.container_version, info.toolkit, info.npu_design, info.soc, info.source_framework,
+      info.is_dynamic ? "dynamic_shape" : "static_shape");
 }
 
 }  // namespace outcrop

@@ -5,31 +5,12 @@
 #include <memory>
 #include <vector>
 
-#include "api/target.h"
+#include "api/settings.h"
 #include "core/compilation.h"
 #include "core/weight_store.h"
 #include "npu_driver/weights.h"
 
 namespace outcrop {
-
-struct Settings {
-  // As rknn_init chooses. `flags` are its flags, and `machine` matters only for the NPU.
-  static Result<Settings> for_target(Target target, uint32_t flags,
-                                     const npu_driver::Survey& machine);
-
-  const SocInfo* soc = nullptr;
-  npu_driver::Survey machine;
-  Cpu cpu;
-  std::vector<BackendKind> devices;  // In order of preference. At most one takes NPU commands.
-  std::shared_ptr<const Backend> opencl;
-  bool gpu_leaves_npu_nodes = false;
-  bool simulator_fills_in = false;  // For the NPU's nodes that the others do not know.
-  std::string simulated_operators;  // RKNN_SIMULATE
-  PlanOptions plan;
-  // For the instances of the extension API.
-  uint32_t instance_flags = 0;
-  int core_mask = RKNN_NPU_CORE_AUTO;
-};
 
 // The one kind of recipe that the C API makes.
 class DeviceRecipe final : public Recipe {
@@ -63,7 +44,7 @@ class DeviceRecipe final : public Recipe {
   std::string device_names_;
   std::optional<size_t> stored_count_;
   mutable WeightStore weights_;
-  mutable std::atomic<int> plan_count_{0};
+  mutable std::atomic<size_t> plan_count_{0};
   std::shared_ptr<npu_driver::SharedWeights> npu_weights_;
 };
 
@@ -71,7 +52,7 @@ class DeviceRecipe final : public Recipe {
 Result<std::shared_ptr<const Model>> prepare_model(ModelFile file, Target target,
                                                    const npu_driver::Survey& machine = {});
 
-// For RKNN_MEM_FLAG_ALLOC_NO_CONTEXT. On a board it is the NPU driver's memory.
-Result<std::shared_ptr<mem::Buffer>> allocate_without_context(const MemoryRequest& request);
+// The three lines that the vendor's runtime logs when it has loaded a model.
+void log_versions(const Model& model);
 
 }  // namespace outcrop

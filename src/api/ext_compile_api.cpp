@@ -78,6 +78,7 @@ Result<SharedCompilation> compile(const OpenedModel& opened,
   if (cache && !recipe->is_all_stored()) {
     cache->store(recipe->layers());
   }
+  log_versions(*first);
   log_fallback(*first);
   return SharedCompilation(
       std::make_shared<Compilation>(std::move(first), recipe, opened.make_processor));

@@ -1,18 +1,11 @@
 #include "api/ext_objects.h"
 
-#include <map>
-
 namespace outcrop {
 namespace {
 
 struct ObjectTable {
-  struct Entry {
-    std::string_view kind;
-    std::shared_ptr<const void> object;
-  };
-
   std::mutex mutex;
-  std::map<uintptr_t, Entry> entries;
+  ObjectEntries entries;
 };
 
 ObjectTable& objects() {
@@ -29,14 +22,21 @@ Status no_such_object(std::string_view kind, const void* handle) {
 
 }  // namespace
 
-void* add_any_object(std::string_view kind, std::shared_ptr<const void> object) {
+ObjectEntries::node_type reserve_entry(std::string_view kind) {
+  objects();  // Its first use allocates too.
+  ObjectEntries one = {{0, {kind, nullptr}}};
+  return one.extract(one.begin());
+}
+
+void* add_entry(ObjectEntries::node_type entry) noexcept {
   ObjectTable& table = objects();
   const std::lock_guard lock(table.mutex);
   uintptr_t serial = 0;
   while (serial == 0 || table.entries.count(serial) > 0) {
     serial = static_cast<uintptr_t>(next_handle());
   }
-  table.entries[serial] = {kind, std::move(object)};
+  entry.key() = serial;
+  table.entries.insert(std::move(entry));
   return bit_cast<void*>(serial);
 }
 
@@ -53,7 +53,7 @@ Result<std::shared_ptr<const void>> find_any_object(std::string_view kind, const
 Status remove_object(const void* handle) {
   ObjectTable& table = objects();
   // Declared first, so that the object is freed after the lock is released.
-  decltype(table.entries)::node_type removed;
+  ObjectEntries::node_type removed;
   const std::lock_guard lock(table.mutex);
   removed = table.entries.extract(reinterpret_cast<uintptr_t>(handle));
   return removed.empty() ? no_such_object("object", handle) : Status::ok();

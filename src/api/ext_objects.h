@@ -1,6 +1,7 @@
 // The handles of rknn_ext.h.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string_view>
@@ -64,8 +65,19 @@ struct ObjectOf<rknn_ext_pool> {
   static constexpr std::string_view kName = "pool";
 };
 
+struct ObjectEntry {
+  std::string_view kind;
+  std::shared_ptr<const void> object;
+};
+
 // A handle is a serial number in the shape of a pointer.
-void* add_any_object(std::string_view kind, std::shared_ptr<const void> object);
+using ObjectEntries = std::map<uintptr_t, ObjectEntry>;
+
+// Making an object may start a run, or take over the caller's data, so nothing may fail behind it.
+// That is why its entry is allocated first.
+ObjectEntries::node_type reserve_entry(std::string_view kind);
+void* add_entry(ObjectEntries::node_type entry) noexcept;
+
 Result<std::shared_ptr<const void>> find_any_object(std::string_view kind, const void* handle);
 Status remove_object(const void* handle);
 
@@ -82,8 +94,9 @@ int create_object(const char* function, Handle* handle, Make make) noexcept {
   return guarded(function, [&]() -> Status {
     RETURN_IF_ERROR(check_given(handle, ObjectOf<Handle>::kName));
     *handle = nullptr;
-    ASSIGN_OR_RETURN(std::shared_ptr<typename ObjectOf<Handle>::Type> object, make());
-    *handle = static_cast<Handle>(add_any_object(ObjectOf<Handle>::kName, std::move(object)));
+    ObjectEntries::node_type entry = reserve_entry(ObjectOf<Handle>::kName);
+    ASSIGN_OR_RETURN(entry.mapped().object, make());
+    *handle = static_cast<Handle>(add_entry(std::move(entry)));
     return Status::ok();
   });
 }

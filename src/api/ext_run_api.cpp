@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "api/ext_objects.h"
+#include "api/ext_ports.h"
 #include "api/ext_structs.h"
 #include "core/caller_format.h"
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "api/ext_objects.h"
+#include "api/ext_ports.h"
 #include "api/ext_structs.h"
 #include "extension/roles.h"
 #include "extension/tensor_io.h"

@@ -1,10 +1,7 @@
 // The C boundary: no exception crosses it, and every error is one code and one log line.
 #pragma once
 
-#include <exception>
 #include <memory>
-#include <mutex>
-#include <new>
 
 #include "api/contexts.h"
 #include "base/catching.h"
@@ -23,31 +20,14 @@ const char* last_error() noexcept;
 // `body` returns a Status.
 template <typename Body>
 int guarded(const char* function, Body body) noexcept {
-  try {
-    return report(function, catching(body));
-  } catch (const std::bad_alloc&) {
-    return RKNN_ERR_MALLOC_FAIL;  // There was no memory even for the message.
-  }
+  return report(function, catching(body));
 }
 
 inline Status check_given(const void* argument, std::string_view name) {
   return argument == nullptr ? Status::invalid_argument("`{}` is NULL", name) : Status::ok();
 }
 
-// Calls body(context), if the handle is live and its SoC has this function.
-template <typename Entry, typename Body>
-int with_entry(const ContextTable<Entry>& table, const char* function, rknn_context handle,
-               Body body) noexcept {
-  return guarded(function, [&]() -> Status {
-    // Shared, so that destroying it on another thread cannot free it under us.
-    ASSIGN_OR_RETURN(const std::shared_ptr<Entry> context, table.find(handle));
-    RETURN_IF_ERROR(check_function(context->soc(), function));
-    const std::lock_guard lock(context->mutex());
-    return body(*context);
-  });
-}
-
-// The same for a model's context, in its turn.
+// Calls body(context) in its turn, if the handle is live and its SoC has this function.
 template <typename Body>
 int with_context(const char* function, rknn_context handle, Body body,
                  Context::Queue queue = Context::Queue::kWaitFor) noexcept {

@@ -116,6 +116,7 @@ Result<std::shared_ptr<const Compilation>> load_model(const InitRequest& request
   ASSIGN_OR_RETURN(Settings settings, Settings::for_target(target, request.flags, host.machine));
   const auto recipe = std::make_shared<DeviceRecipe>(std::move(settings), file.stored.get());
   ASSIGN_OR_RETURN(std::shared_ptr<const Model> first, recipe->plan(std::move(file), {}, {}));
+  log_versions(*first);
   return share(std::move(first), recipe);
 }
 

@@ -17,9 +17,8 @@ int create(const char* function, rknn_matmul_ctx* handle, const rknn_matmul_info
       return Status::error(RKNN_ERR_CTX_INVALID, "`ctx` is NULL; pass the address of a handle");
     }
     *handle = 0;
-    if (info == nullptr || attrs == nullptr) {
-      return check_given(nullptr, info == nullptr ? "info" : "io_attr");
-    }
+    RETURN_IF_ERROR(check_given(info, "info"));
+    RETURN_IF_ERROR(check_given(attrs, "io_attr"));
     if (shapes == nullptr || count < 1) {
       return Status::invalid_argument("the list of shapes is empty; pass at least one");
     }
@@ -36,9 +35,16 @@ int create(const char* function, rknn_matmul_ctx* handle, const rknn_matmul_info
   });
 }
 
+// Calls body(context) under its lock, if the handle is live and its SoC has this function.
 template <typename Body>
 int with_matmul(const char* function, rknn_matmul_ctx handle, Body body) {
-  return with_entry(matmul_contexts(), function, handle, body);
+  return guarded(function, [&]() -> Status {
+    // Shared, so that destroying it on another thread cannot free it under us.
+    ASSIGN_OR_RETURN(const auto context, matmul_contexts().find(handle));
+    RETURN_IF_ERROR(check_function(context->soc(), function));
+    const std::lock_guard lock(context->mutex());
+    return body(*context);
+  });
 }
 
 }  // namespace
@@ -67,9 +73,7 @@ RKNN_EXPORT int rknn_matmul_set_io_mem(rknn_matmul_ctx ctx, rknn_tensor_mem* mem
                                        rknn_matmul_tensor_attr* attr) {
   return with_matmul(__func__, ctx, [&](matmul::Context& context) -> Status {
     ASSIGN_OR_RETURN(const MemoryTable::Entry entry, memories().find(mem));
-    if (attr == nullptr) {
-      return check_given(nullptr, "attr");
-    }
+    RETURN_IF_ERROR(check_given(attr, "attr"));
     ASSIGN_OR_RETURN(const Matrix matrix, matmul::matrix_named(attr->name));
     return context.bind(entry.region, matrix);
   });
@@ -83,16 +87,16 @@ RKNN_EXPORT int rknn_matmul_set_core_mask(rknn_matmul_ctx context, rknn_core_mas
 
 RKNN_EXPORT int rknn_matmul_set_quant_params(rknn_matmul_ctx context, rknn_quant_params* params) {
   return with_matmul(__func__, context, [&](matmul::Context& scaled) {
-    return params == nullptr ? check_given(nullptr, "params") : scaled.set_quantization(*params);
+    RETURN_IF_ERROR(check_given(params, "params"));
+    return scaled.set_quantization(*params);
   });
 }
 
 RKNN_EXPORT int rknn_matmul_get_quant_params(rknn_matmul_ctx ctx, rknn_quant_params* params,
                                              float* scale) {
   return with_matmul(__func__, ctx, [&](const matmul::Context& context) {
-    if (params == nullptr || scale == nullptr) {
-      return check_given(nullptr, params == nullptr ? "params" : "scale");
-    }
+    RETURN_IF_ERROR(check_given(params, "params"));
+    RETURN_IF_ERROR(check_given(scale, "scale"));
     *scale = context.quantization().common_b_scale();
     return Status::ok();
   });
@@ -100,7 +104,8 @@ RKNN_EXPORT int rknn_matmul_get_quant_params(rknn_matmul_ctx ctx, rknn_quant_par
 
 RKNN_EXPORT int rknn_matmul_set_dynamic_shape(rknn_matmul_ctx ctx, rknn_matmul_shape* shape) {
   return with_matmul(__func__, ctx, [&](matmul::Context& context) {
-    return shape == nullptr ? check_given(nullptr, "shape") : context.set_shape(*shape);
+    RETURN_IF_ERROR(check_given(shape, "shape"));
+    return context.set_shape(*shape);
   });
 }
 

@@ -28,29 +28,30 @@ __attribute__((destructor)) void report_leftovers_at_exit() {
 
 }  // namespace
 
-rknn_tensor_mem* MemoryTable::add(Entry entry) {
+rknn_tensor_mem* MemoryTable::add(const Entry& entry) {
   const std::lock_guard lock(mutex_);
   while (next_serial_ == 0 || entries_.count(next_serial_) > 0) {
     ++next_serial_;
   }
-  if (retired_.size() > kQuarantine) {
-    entry.description = retired_.front();
-    retired_.pop_front();
-  } else {
-    entry.description = &descriptions_.emplace_back();
+  if (retired_.size() <= kQuarantine) {
+    retired_.emplace_front();
   }
-  const auto& [buffer, offset, size] = entry.region;
-  *entry.description = {buffer->start(),
-                        buffer->bus_address(),
-                        buffer->fd(),
-                        static_cast<int32_t>(offset),
-                        static_cast<uint32_t>(size),
-                        static_cast<uint32_t>(buffer->origin()),
-                        bit_cast<void*>(next_serial_)};
+  // Whatever can fail comes before the first change to the table.
+  decltype(entries_) added = {{next_serial_, {entry, retired_.begin()}}};
   if (entry.check_mode != Checker::Mode::kOff) {
     mem::cache_model().add(entry.region);
   }
-  return entries_.emplace(next_serial_++, std::move(entry)).first->second.description;
+  entries_.merge(added);
+  live_.splice(live_.end(), retired_, retired_.begin());
+  const auto& [buffer, offset, size] = entry.region;
+  live_.back() = {buffer->start(),
+                  buffer->bus_address(),
+                  buffer->fd(),
+                  static_cast<int32_t>(offset),
+                  static_cast<uint32_t>(size),
+                  static_cast<uint32_t>(buffer->origin()),
+                  bit_cast<void*>(next_serial_++)};
+  return &live_.back();
 }
 
 Result<MemoryTable::Entry> MemoryTable::find(const rknn_tensor_mem* memory) const {
@@ -78,12 +79,14 @@ Status MemoryTable::remove(const rknn_tensor_mem* memory) {
   if (removed.empty()) {
     return no_such_memory(memory);
   }
-  const Entry& entry = removed.mapped();
+  const Record& entry = removed.mapped();
   entry.region.buffer->mark_destroyed();
-  mem::cache_model().remove(entry.region);
+  if (entry.check_mode != Checker::Mode::kOff) {
+    mem::cache_model().remove(entry.region);
+  }
   // The other fields stay: programs read the fd and the address afterwards, to release their own.
   entry.description->priv_data = nullptr;
-  retired_.push_back(entry.description);
+  retired_.splice(retired_.end(), live_, entry.description);
   return Status::ok();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -24,12 +24,12 @@ class MemoryTable {
     mem::Region region;
     Checker::Mode check_mode = Checker::Mode::kOff;
     const SocInfo* soc = nullptr;  // Null for memory that was made without a context.
-    rknn_tensor_mem* description = nullptr;
   };
 
-  rknn_tensor_mem* add(Entry entry);
+  rknn_tensor_mem* add(const Entry& entry);
   // With the offset and size that `memory` has now: programs change them.
   Result<Entry> find(const rknn_tensor_mem* memory) const;
+  // Allocates nothing.
   Status remove(const rknn_tensor_mem* memory);
 
   // The allocated buffer that holds these bytes, or null.
@@ -41,11 +41,17 @@ class MemoryTable {
  private:
   static constexpr size_t kQuarantine = 1024;
 
+  using Descriptions = std::list<rknn_tensor_mem>;
+
+  struct Record : Entry {
+    Descriptions::iterator description;
+  };
+
   mutable std::mutex mutex_;
-  std::map<uintptr_t, Entry> entries_;
+  std::map<uintptr_t, Record> entries_;
   uintptr_t next_serial_ = 1;
-  std::deque<rknn_tensor_mem> descriptions_;
-  std::deque<rknn_tensor_mem*> retired_;
+  Descriptions live_;
+  Descriptions retired_;  // The oldest comes first.
 };
 
 MemoryTable& memories();

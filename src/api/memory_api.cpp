@@ -2,10 +2,11 @@
 #include <limits>
 #include <utility>
 
-#include "api/backends.h"
 #include "api/guard.h"
 #include "api/memories.h"
+#include "api/target.h"
 #include "mem/cache_model.h"
+#include "npu_driver/window.h"
 #include "rknn_api.h"
 
 namespace outcrop {
@@ -56,6 +57,23 @@ rknn_tensor_mem* create_memory(const MemoryCall& call, MakeBuffer make_buffer) {
   return memory;
 }
 
+// On a board it is the NPU driver's memory. But with rocket each context has an address space of
+// its own, so none could use that.
+Result<std::shared_ptr<Buffer>> allocate_without_context(const MemoryRequest& request) {
+  const npu_driver::Survey machine = Host::detect_quickly().machine;
+  if (machine.node && machine.soc != nullptr &&
+      machine.node->driver != npu_driver::Driver::kRocket) {
+    const auto device = npu_driver::open_device(machine, *machine.soc);
+    if (const std::shared_ptr<Buffer> buffer =
+            device.is_ok()
+                ? npu_driver::allocate_for_caller(*device.value(), 0, request, request.size)
+                : nullptr) {
+      return buffer;
+    }
+  }
+  return Buffer::allocate(request.size, request.is_cacheable);
+}
+
 rknn_tensor_mem* allocate_memory(const char* function, rknn_context context, uint64_t size,
                                  uint64_t flags) {
   MemoryCall call = {function, context, size};
@@ -90,7 +108,8 @@ int destroy_memory(const char* function, rknn_context ctx, rknn_tensor_mem* mem)
       RETURN_IF_ERROR(soc_of(function, ctx).status());
     }
     Status finding = Status::ok();
-    if (entry.is_ok() && mem::cache_model().has_unsynced_result(entry.value().region)) {
+    if (entry.is_ok() && entry.value().check_mode != Checker::Mode::kOff &&
+        mem::cache_model().has_unsynced_result(entry.value().region)) {
       finding = Checker(entry.value().check_mode)
                     .found(Fault::kOutputNotSynced,
                            "memory is destroyed with a result that was never synced; call "

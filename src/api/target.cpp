@@ -1,6 +1,6 @@
 #include "api/target.h"
 
-#include <atomic>
+#include <mutex>
 
 #include "base/environment.h"
 #include "base/log.h"
@@ -40,6 +40,32 @@ Status check_unnamed_npu(const SocInfo& compiled) {
   return Status::ok();
 }
 
+// Only a look that was not clear is taken again: a node may appear, or become usable.
+npu_driver::Survey survey_once() {
+  static std::mutex mutex;
+  // Never destroyed: programs make memory from their own static destructors.
+  static auto& kept = *new std::optional<npu_driver::Survey>;
+  const std::lock_guard lock(mutex);
+  if (kept) {
+    return *kept;
+  }
+  npu_driver::Survey survey = npu_driver::Survey::take();
+  if (!survey.is_board() || (survey.node && survey.soc != nullptr)) {
+    kept = survey;
+  }
+  return survey;
+}
+
+Host describe_host(std::string_view backend, npu_driver::Survey (*take_survey)()) {
+  Host host = {{}, std::string(backend), std::string(environment_variable("RKNN_SOC"))};
+  if (find_backend(backend).value_or(BackendKind::kNpu) == BackendKind::kNpu) {
+    host.machine = take_survey();
+  } else {
+    host.machine.soc = detect_board();
+  }
+  return host;
+}
+
 }  // namespace
 
 std::string_view name_of(BackendKind kind) {
@@ -59,27 +85,12 @@ std::optional<BackendKind> find_backend(std::string_view name) {
 
 Host Host::detect() { return detect(environment_variable("RKNN_BACKEND")); }
 
-Host Host::detect_quickly() {
-  static std::atomic<bool> is_pc = false;
-  if (is_pc) {
-    return {{},
-            std::string(environment_variable("RKNN_BACKEND")),
-            std::string(environment_variable("RKNN_SOC"))};
-  }
-  Host host = detect();
-  is_pc = host.has_looked_for_npu && !host.machine.is_board();
-  return host;
+Host Host::detect(std::string_view backend) {
+  return describe_host(backend, npu_driver::Survey::take);
 }
 
-Host Host::detect(std::string_view backend) {
-  Host host = {{}, std::string(backend), std::string(environment_variable("RKNN_SOC"))};
-  if (find_backend(backend).value_or(BackendKind::kNpu) != BackendKind::kNpu) {
-    host.machine.soc = detect_board();
-  } else {
-    host.machine = npu_driver::Survey::take();
-    host.has_looked_for_npu = true;
-  }
-  return host;
+Host Host::detect_quickly() {
+  return describe_host(environment_variable("RKNN_BACKEND"), survey_once);
 }
 
 Result<BackendKind> Host::wanted_backend() const {

@@ -26,13 +26,12 @@ struct Host {
   npu_driver::Survey machine;
   std::string backend;  // RKNN_BACKEND
   std::string soc;      // RKNN_SOC
-  bool has_looked_for_npu = false;
 
   // It opens no device if the user has asked for the CPU.
   static Host detect();
   // With `backend` in the place of RKNN_BACKEND.
   static Host detect(std::string_view backend);
-  // For calls that programs make thousands of times: a PC is looked at only once.
+  // For calls that programs make thousands of times: the devices are looked at only once.
   static Host detect_quickly();
 
   // A board never falls back by itself to a CPU that is many times slower.

@@ -92,10 +92,11 @@ void trace_span(Phase phase, std::string_view layer, std::string_view name, Cloc
     const std::string event = fmt::format(
         "{}\n{{\"ph\":\"X\",\"cat\":\"{},{}\",\"name\":{},\"ts\":{:.3f},\"dur\":{:.3f},"
         "\"pid\":{},\"tid\":{}}}",
-        std::exchange(trace_separator, ","), name_of(phase), layer, as_json_text(name),
+        trace_separator, name_of(phase), layer, as_json_text(name),
         in_microseconds(start.time_since_epoch()), in_microseconds(length), ::getpid(),
         ::syscall(SYS_gettid));
     std::fputs(event.c_str(), trace_file);
+    trace_separator = ",";
   } catch (const std::exception&) {
     // A trace with a gap is better than a failed run.
   }

@@ -20,8 +20,6 @@ Status Compilation::check_recipe() const {
 }
 
 Result<std::shared_ptr<const Model>> Compilation::model_for(const InputShapes& shapes) const {
-  // A file lists few shapes, and all of them stay. Free axes can take any number.
-  constexpr size_t kMostPlansForFreeAxes = 64;
   if (first_->takes(shapes)) {
     return first_;
   }
@@ -37,7 +35,7 @@ Result<std::shared_ptr<const Model>> Compilation::model_for(const InputShapes& s
   ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model,
                    recipe_->plan(std::move(file), own_, {}));
   others_.push_front(model);
-  if (!first_->info().is_dynamic && others_.size() > kMostPlansForFreeAxes) {
+  if (!first_->info().is_dynamic && others_.size() > kMostPlans) {
     others_.pop_back();
   }
   return model;

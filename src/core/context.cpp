@@ -142,9 +142,10 @@ Status Context::reset_states() {
 Result<const mem::Buffer*> Context::shareable_file() {
   const Bytes file = shared_model()->file().contents.bytes;
   if (!shareable_file_) {
-    ASSIGN_OR_RETURN(shareable_file_, mem::Buffer::allocate(file.size(), true));
-    std::copy_n(file.data(), file.size(), shareable_file_->start());
-    RETURN_IF_ERROR(shareable_file_->sync(mem::SyncDirection::kToDevice, 0, file.size()));
+    ASSIGN_OR_RETURN(std::shared_ptr<mem::Buffer> copy, mem::Buffer::allocate(file.size(), true));
+    std::copy_n(file.data(), file.size(), copy->start());
+    RETURN_IF_ERROR(copy->sync(mem::SyncDirection::kToDevice, 0, file.size()));
+    shareable_file_ = std::move(copy);
   }
   return static_cast<const mem::Buffer*>(shareable_file_.get());
 }

@@ -130,7 +130,8 @@ Status Context::run_queued(RunOptions options, UniqueFd* fence) {
     Status result = catching([&] { return execute(options, &is_cancelled, nullptr); });
     const std::lock_guard lock(results_mutex_);
     if (!result.is_ok() && unreported_failure_.is_ok()) {
-      unreported_failure_ = result.within(fmt::format("frame {}", frame_id));
+      unreported_failure_ =
+          catching([&] { return result.within(fmt::format("frame {}", frame_id)); });
     }
     return result;
   };
@@ -149,7 +150,10 @@ void Context::hold_last_frame() {
   if (!held_frame_ || held_frame_->model() != session.model) {
     held_frame_.emplace(session.model);
   }
-  held_frame_->take(session.executor, run_count_, take_failure());
+  // It is held already if the last rknn_run could not start, and its failure has been taken.
+  if (held_frame_->frame_id() != run_count_) {
+    held_frame_->take(session.executor, run_count_, take_failure());
+  }
 }
 
 Status Context::run(rknn_run_extend* extend) {

@@ -4,6 +4,7 @@
 #include <future>
 #include <utility>
 
+#include "base/blocked_signals.h"
 #include "base/trace.h"
 
 namespace outcrop {
@@ -125,9 +126,9 @@ Status Executor::copy_inputs_of(Executor& other) {
 
 bool Executor::attach(const Endpoint& endpoint, const mem::Region& region,
                       const DataFormat& format) {
+  const bool is_attached = is_held(endpoint) && accelerator_->attach(endpoint, region, format);
   const TensorId tensor = endpoint.port().tensor;
   places_[tensor] = tensors_[tensor].data();
-  const bool is_attached = is_held(endpoint) && accelerator_->attach(endpoint, region, format);
   if (is_attached && endpoint.is_input()) {
     input_conversions_[endpoint.index()].reset();  // What was written last is gone.
   }
@@ -203,9 +204,11 @@ Status Executor::run_lanes(int lane_count, const RunRequest& request) {
   }
   std::vector<std::future<Status>> others;
   for (int lane = 1; lane < lane_count; ++lane) {
-    others.push_back(std::async(std::launch::async, [this, lane, lane_count, &request] {
-      return run_lane(lane, lane_count, request);
-    }));
+    const BlockedSignals blocked;
+    // A lane that gets no thread runs on this one, behind the first.
+    others.push_back(std::async(
+        std::launch::async | std::launch::deferred,
+        [this, lane, lane_count, &request] { return run_lane(lane, lane_count, request); }));
   }
   Status status = run_lane(0, lane_count, request);
   for (std::future<Status>& other : others) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/catching.h"
 #include "base/trace.h"
 #include "core/caller_format.h"
 
@@ -57,15 +58,33 @@ Status GeneralFlow::get_outputs(const Model& model, OutputSource& source, rknn_o
                                 uint32_t count) {
   const TracedScope traced(Phase::kRun, "host", "get outputs");
   RETURN_IF_ERROR(model.runnable());
-  const auto get = [&](rknn_output& output, const Endpoint& endpoint, const DataFormat& format) {
-    output.index = endpoint.index();
-    if (output.is_prealloc == 0) {
-      output.size = static_cast<uint32_t>(byte_size(endpoint, format));
-      output.buf = loans_.emplace_back(AlignedBuffer::uninitialized(output.size)).data();
-    }
-    return source.read_output(endpoint, format, static_cast<uint8_t*>(output.buf));
+  const auto for_each_output = [&](auto act) {
+    return for_each_entry(outputs, count, model.outputs(), "output", checker_, act);
   };
-  return for_each_entry(outputs, count, model.outputs(), "output", checker_, get);
+  const auto read = [&](const rknn_output& output, const Endpoint& endpoint,
+                        const DataFormat& format) {
+    auto* data = static_cast<uint8_t*>(output.buf);
+    if (output.is_prealloc == 0) {
+      data = loans_.emplace_back(AlignedBuffer::uninitialized(byte_size(endpoint, format))).data();
+    }
+    return source.read_output(endpoint, format, data);
+  };
+  // After an error the entries are as they were, and there is nothing to release.
+  size_t next_loan = loans_.size();
+  if (Status status = catching([&] { return for_each_output(read); }); !status.is_ok()) {
+    loans_.resize(next_loan);
+    return status;
+  }
+  return for_each_output(
+      [&](rknn_output& output, const Endpoint& endpoint, const DataFormat& /*format*/) {
+        output.index = endpoint.index();
+        if (output.is_prealloc == 0) {
+          const AlignedBuffer& loan = loans_[next_loan++];
+          output.buf = loan.data();
+          output.size = static_cast<uint32_t>(loan.size());
+        }
+        return Status::ok();
+      });
 }
 
 Status GeneralFlow::release_outputs(rknn_output* outputs, uint32_t count) {

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/catching.h"
+
 namespace outcrop {
 
 HeldFrame::HeldFrame(std::shared_ptr<const Model> model)
@@ -16,7 +18,8 @@ void HeldFrame::take(Executor& executor, uint64_t frame_id, Status result) {
   result_ = std::move(result);
   for (const Endpoint& output : model_->outputs()) {
     if (result_.is_ok()) {
-      result_ = executor.read_output(output, cpu_format(output), outputs_[output.index()].data());
+      uint8_t* data = outputs_[output.index()].data();
+      result_ = catching([&] { return executor.read_output(output, cpu_format(output), data); });
     }
   }
 }

@@ -173,8 +173,10 @@ Status Model::prepare(const std::vector<const Backend*>& backends, const Acceler
     }
     const TracedScope traced(Phase::kCompile, runner->name(), "prepare");
     Result<std::unique_ptr<Segment>> segment = (*backend)->prepare(graph(), part);
-    const bool is_late = segment.status().code() == RKNN_ERR_TIMEOUT;
-    if (!segment.is_ok() && !is_late && offer.open && offer.is_fallback &&
+    const int code = segment.status().code();
+    const bool may_be_a_node =
+        code != RKNN_SUCC && code != RKNN_ERR_TIMEOUT && code != RKNN_ERR_MALLOC_FAIL;
+    if (may_be_a_node && offer.open && offer.is_fallback &&
         mark_unplannable_nodes(**backend, part)) {
       return prepare(backends, offer, options);
     }

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <deque>
+#include <stdexcept>
+#include <system_error>
 #include <utility>
 
 #include "base/blocked_signals.h"
@@ -25,6 +27,18 @@ int niceness_for(uint32_t flags) {
 void make_thread_nicer(int amount) {
   const auto thread = static_cast<id_t>(::syscall(SYS_gettid));
   ::setpriority(PRIO_PROCESS, thread, ::getpriority(PRIO_PROCESS, thread) + amount);
+}
+
+template <typename Work>
+std::thread start_thread(Work work) {
+  const BlockedSignals blocked;
+  try {
+    return std::thread(std::move(work));
+  } catch (const std::system_error& error) {
+    throw std::runtime_error(
+        fmt::format("cannot start a thread: {}; raise the limit on threads, or let the run block",
+                    error.what()));
+  }
 }
 
 }  // namespace
@@ -51,8 +65,7 @@ RunQueue::RunQueue(uint32_t flags) : state_(std::make_shared<State>()) {
 void RunQueue::push(Job job, std::shared_ptr<Event> done) {
   const std::lock_guard lock(state_->mutex);
   if (!thread_.joinable()) {
-    const BlockedSignals blocked;
-    thread_ = std::thread([state = state_] { work(*state); });
+    thread_ = start_thread([state = state_] { work(*state); });
   }
   state_->entries.push_back({std::move(job), std::move(done)});
   state_->is_empty = false;

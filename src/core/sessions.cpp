@@ -51,6 +51,7 @@ Status Sessions::select(const InputShapes& shapes) {
     has_selected_ = true;
     return Status::ok();
   }
+  recent_.reserve(most_recent + 1);  // So that nothing fails once there is a session.
   std::shared_ptr<Session> next;
   const auto known = std::find_if(recent_.begin(), recent_.end(), [&](const auto& session) {
     return session->model->takes(shapes);

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <limits>
 
+#include "base/catching.h"
 #include "base/text.h"
 
 namespace outcrop::custom_op {
@@ -105,7 +106,10 @@ Result<cl_mem> Operand::buffer_on(const opencl::Device& device, cl_command_queue
   if (!buffer_) {
     ASSIGN_OR_RETURN(buffer_, device.allocate(region_.size));
   }
-  RETURN_IF_ERROR(upload(queue));
+  if (Status status = catching([&] { return upload(queue); }); !status.is_ok()) {
+    buffer_ = nullptr;  // Or the next call would take it for filled.
+    return status;
+  }
   return buffer_.get();
 }
 

@@ -24,12 +24,12 @@ void call_to_end(void (*callback)(void*), void* argument) noexcept {
 }
 
 struct Callbacks {
-  explicit Callbacks(const rknn_ext_processor& given) : given(given) {}
+  Callbacks() = default;
   Callbacks(const Callbacks&) = delete;
   Callbacks& operator=(const Callbacks&) = delete;
   ~Callbacks() { call_to_end(given.release, given.user); }
 
-  rknn_ext_processor given;
+  rknn_ext_processor given{};
 };
 
 class CallbackProcessor final : public Processor {
@@ -76,12 +76,14 @@ class CallbackProcessor final : public Processor {
 }  // namespace
 
 ProcessorFactory make_processor_factory(const rknn_ext_processor& callbacks) {
-  return [shared = std::make_shared<const Callbacks>(
-              callbacks)]() -> Result<std::unique_ptr<Processor>> {
+  const auto shared = std::make_shared<Callbacks>();
+  ProcessorFactory factory = [shared]() -> Result<std::unique_ptr<Processor>> {
     auto processor = std::make_unique<CallbackProcessor>(shared);
     RETURN_IF_ERROR(processor->create());
     return std::unique_ptr<Processor>(std::move(processor));
   };
+  shared->given = callbacks;  // Last, since `release` is not called after an error.
+  return factory;
 }
 
 }  // namespace outcrop::extension

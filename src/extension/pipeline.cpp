@@ -74,14 +74,17 @@ class Pipeline::Stages {
 
   // The one that is bound, unless that is ours and the shapes have changed.
   Result<std::shared_ptr<SharedTensor>> tensor_for(Context& context, const Endpoint& output) {
-    std::shared_ptr<SharedTensor> bound = context.tensors().bound(output);
-    if (bound && (bound->form().shape == output.shape() || own_tensors_.erase(bound) == 0)) {
+    const std::shared_ptr<SharedTensor> bound = context.tensors().bound(output);
+    if (bound && (bound->form().shape == output.shape() || own_tensors_.count(bound) == 0)) {
       return bound;
     }
-    ASSIGN_OR_RETURN(bound, create_for_roles({Role::of(context, output)}, std::nullopt));
-    RETURN_IF_ERROR(context.tensors().bind(output, bound));
-    own_tensors_.insert(bound);
-    return bound;
+    ASSIGN_OR_RETURN(const auto made, create_for_roles({Role::of(context, output)}, std::nullopt));
+    std::set<std::shared_ptr<SharedTensor>> added = {
+        made};  // So that nothing fails once it is bound.
+    RETURN_IF_ERROR(context.tensors().bind(output, made));
+    own_tensors_.erase(bound);
+    own_tensors_.merge(added);
+    return made;
   }
 
   std::vector<std::shared_ptr<Context>> contexts_;

@@ -67,11 +67,13 @@ Result<uint64_t> Pool::submit(const rknn_input* inputs, uint32_t input_count,
                   [](const rknn_output& output) { return output.is_prealloc == 0; })) {
     return Status::invalid_argument("an output has no buffer; set is_prealloc, `buf` and `size`");
   }
+  // Once the job writes to the caller's buffers, nothing may fail.
+  decltype(frames_) one = {{0, nullptr}};
+  auto frame = one.extract(one.begin());
   Context& context = take_free_context();
-  std::shared_ptr<Event> done;
   const auto start = [&] {
     RETURN_IF_ERROR(context.set_inputs(inputs, input_count));
-    done =
+    frame.mapped() =
         context.queue_job([this, &context, outputs](const std::atomic<bool>& is_cancelled) mutable {
           Status result = catching([&] {
             RETURN_IF_ERROR(context.run_now({}, &is_cancelled));
@@ -89,7 +91,8 @@ Result<uint64_t> Pool::submit(const rknn_input* inputs, uint32_t input_count,
     return started;
   }
   const std::lock_guard lock(mutex_);
-  frames_[++frame_count_] = done;
+  frame.key() = ++frame_count_;
+  frames_.insert(std::move(frame));
   return frame_count_;
 }
 
@@ -105,13 +108,20 @@ Status Pool::receive(uint64_t& frame, const Deadline& deadline) {
   }
   auto claimed = frames_.extract(found);
   lock.unlock();
-  if (const std::optional<Status> result = claimed.mapped()->wait(deadline)) {
+  bool is_pending = false;
+  Status result = catching([&] {
+    const std::optional<Status> ended = claimed.mapped()->wait(deadline);
+    is_pending = !ended;
+    return ended ? ended->within(fmt::format("frame {}", claimed.key()))
+                 : Status::error(RKNN_EXT_ERR_PENDING, "");
+  });
+  if (is_pending) {
+    lock.lock();
+    frames_.insert(std::move(claimed));
+  } else {
     frame = claimed.key();
-    return result->within(fmt::format("frame {}", frame));
   }
-  lock.lock();
-  frames_.insert(std::move(claimed));
-  return Status::error(RKNN_EXT_ERR_PENDING, "");
+  return result;
 }
 
 }  // namespace outcrop::extension

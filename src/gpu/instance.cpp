@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "base/catching.h"
 #include "gpu/gpu.h"
 
 namespace outcrop::gpu {
@@ -96,7 +97,7 @@ class PlanInstance final : public SegmentInstance {
     }
     cl_command_queue queue = (times == nullptr ? queue_ : timed_queue_).get();
     Stopwatch stopwatch(times);
-    const Status submitted = submit(queue, tensors, stopwatch);
+    const Status submitted = catching([&] { return submit(queue, tensors, stopwatch); });
     // Also after a failure, so that nothing touches the host's tensors later.
     const Status finished = check(api().clFinish(queue), "finish the run");
     RETURN_IF_ERROR(submitted);
@@ -112,7 +113,7 @@ class PlanInstance final : public SegmentInstance {
       RETURN_IF_ERROR(attach(plan_.outputs[i], exports_[i], kCopyTarget, buffers, sample));
     }
     cl_command_queue queue = plan_.device->queue();
-    const Status launched = launch_between_copies(queue);
+    const Status launched = catching([&] { return launch_between_copies(queue); });
     cl_event last = nullptr;
     const cl_int marked = api().clEnqueueMarkerWithWaitList(queue, 0, nullptr, &last);
     enqueued_.reset(last);

@@ -89,7 +89,9 @@ Status Context::pack(const mem::Region& source) {
   pack_b({source.data(), product().types.b, product().k, product().n,
           product().b_layout == RKNN_MM_LAYOUT_TP_NORM},
          product().native_b(), target.data());
-  return target.sync(mem::SyncDirection::kToDevice);
+  RETURN_IF_ERROR(target.sync(mem::SyncDirection::kToDevice));
+  packed_.is_synced = true;
+  return Status::ok();
 }
 
 Status Context::bind(const mem::Region& region, Matrix matrix) {
@@ -109,11 +111,12 @@ Status Context::pack_again_if_changed() {
   const mem::Region source = {packed_.source.lock(), packed_.offset, packed_.size};
   const bool has_source = source && !source.buffer->is_gone();
   const bool has_shape = packed_.product->k == product().k && packed_.product->n == product().n;
-  if (has_shape && (!has_source || source.buffer->caller_syncs() == packed_.source_syncs)) {
+  if (has_shape && packed_.is_synced &&
+      (!has_source || source.buffer->caller_syncs() == packed_.source_syncs)) {
     return Status::ok();
   }
   return has_source ? bind(source, Matrix::kB)
-                    : Status::invalid_argument("B was bound for another shape; bind it again");
+                    : Status::invalid_argument("B is not packed for this shape; bind it again");
 }
 
 Status Context::run() {

@@ -43,6 +43,7 @@ class Context {
     int64_t size = 0;
     uint64_t source_syncs = 0;
     const Product* product = nullptr;
+    bool is_synced = false;
   };
 
   Context() = default;

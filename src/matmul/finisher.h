@@ -16,8 +16,6 @@ struct Operands {
 
 // Sums of stored A times stored B, over one group, for a block of C. They are int32 or float.
 struct Sums {
-  static constexpr int64_t kMostColumns = 192;
-
   const kernels::MatmulWord* words = nullptr;
   int64_t row_stride = 0;
   int64_t column_stride = 0;

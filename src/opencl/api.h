@@ -20,14 +20,11 @@
   X(clCreateProgramWithBinary)                \
   X(clCreateProgramWithSource)                \
   X(clCreateUserEvent)                        \
-  X(clEnqueueMapBuffer)                       \
   X(clEnqueueMarkerWithWaitList)              \
   X(clEnqueueNDRangeKernel)                   \
   X(clEnqueueReadBuffer)                      \
-  X(clEnqueueUnmapMemObject)                  \
   X(clEnqueueWriteBuffer)                     \
   X(clFinish)                                 \
-  X(clFlush)                                  \
   X(clGetCommandQueueInfo)                    \
   X(clGetDeviceIDs)                           \
   X(clGetDeviceInfo)                          \

@@ -17,14 +17,6 @@ using flatbuffers::Offset;
 
 constexpr int64_t kAtomBytes = 16;
 
-int onnx_type_of(DataType type) {
-  int number = 0;
-  while (data_type_of_onnx(number) != type) {
-    ++number;
-  }
-  return number;
-}
-
 template <typename T>
 void append(std::vector<uint8_t>& bytes, const T& value) {
   const auto* first = reinterpret_cast<const uint8_t*>(&value);
@@ -120,7 +112,7 @@ int ModelWriter::activation(const TensorSpec& spec, int kind) {
   const int64_t element_size = size_of(spec.encoding.type);
   WrittenTensor tensor;
   tensor.kind = kind;
-  tensor.element_type = onnx_type_of(spec.encoding.type);
+  tensor.element_type = onnx_number_of(spec.encoding.type);
   tensor.shape = tensor.native_shape = spec.shape;
   tensor.encoding = spec.encoding;
   tensor.size = round_up(element_count(spec.shape) * element_size, kAtomBytes);
@@ -150,7 +142,7 @@ int ModelWriter::input(const TensorSpec& spec, std::vector<float> mean, std::vec
 int ModelWriter::constant(const TensorSpec& spec, const std::vector<double>& stored) {
   WrittenTensor tensor;
   tensor.kind = static_cast<int>(file::TensorKind::Constant);
-  tensor.element_type = onnx_type_of(spec.encoding.type);
+  tensor.element_type = onnx_number_of(spec.encoding.type);
   tensor.shape = tensor.native_shape = spec.shape;
   tensor.encoding = spec.encoding;
   tensor.data.resize(stored.size() * size_of(spec.encoding.type));

@@ -69,14 +69,15 @@ Status read_driver(Board& board) {
 Status read_numbers(Board& board) {
   constexpr int kMebibyteBits = 20;
   const std::string_view version = variable_or("VIRTUAL_NPU_VERSION", "0.9.8");
-  const std::vector<std::string_view> parts = split(version, '.');
-  for (const std::string_view part : parts) {
-    const int number = parse_integer(part).value_or(-1);
-    if (parts.size() != 3 || number < 0 || number >= Version::kStep) {
-      return Status::invalid_argument("VIRTUAL_NPU_VERSION is '{}'; write it as 0.9.8", version);
-    }
-    board.version.number = board.version.number * Version::kStep + number;
+  std::vector<int> parts;
+  for (const std::string_view part : split(version, ".")) {
+    parts.push_back(parse_integer(part).value_or(-1));
   }
+  const auto fits = [](int part) { return part >= 0 && part < Version::kStep; };
+  if (parts.size() != 3 || !std::all_of(parts.begin(), parts.end(), fits)) {
+    return Status::invalid_argument("VIRTUAL_NPU_VERSION is '{}'; write it as 0.9.8", version);
+  }
+  board.version.number = (parts[0] * Version::kStep + parts[1]) * Version::kStep + parts[2];
   const std::string_view size = variable_or("VIRTUAL_NPU_DOMAIN_MB", "4096");
   board.domain_size = int64_t{std::max(parse_integer(size).value_or(0), 0)} << kMebibyteBits;
   if (board.domain_size == 0 || board.domain_size > npu_sim::AddressSpace::kWholeSize) {
@@ -86,7 +87,7 @@ Status read_numbers(Board& board) {
 }
 
 Status read_options(Board& board) {
-  for (const std::string_view name : split(environment_variable("VIRTUAL_NPU_OPTIONS"), ',')) {
+  for (const std::string_view name : split(environment_variable("VIRTUAL_NPU_OPTIONS"), ", ")) {
     const auto* option = std::find_if(std::begin(kOptions), std::end(kOptions),
                                       [&](const Option& each) { return each.name == name; });
     if (option == std::end(kOptions)) {
@@ -134,17 +135,6 @@ const Board* board() {
 int complain(int error, std::string_view message) {
   std::fprintf(stderr, "virtual NPU: %s\n", printable(message).c_str());
   return error;
-}
-
-std::vector<std::string_view> split(std::string_view list, char separator) {
-  std::vector<std::string_view> items;
-  while (!list.empty()) {
-    std::string_view item = list.substr(0, list.find(separator));
-    list.remove_prefix(std::min(item.size() + 1, list.size()));
-    item.remove_prefix(std::min(item.find_first_not_of(' '), item.size()));
-    items.push_back(item.substr(0, item.find_last_not_of(' ') + 1));
-  }
-  return items;
 }
 
 }  // namespace outcrop::virtual_npu

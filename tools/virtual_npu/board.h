@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "kernels/kernels.h"
 #include "soc/npu_hardware.h"
@@ -51,7 +50,5 @@ const Board* board();
 
 // What a real kernel would leave unsaid, or say in dmesg. The result is `error`.
 int complain(int error, std::string_view message);
-
-std::vector<std::string_view> split(std::string_view list, char separator);
 
 }  // namespace outcrop::virtual_npu

@@ -25,8 +25,8 @@ using Schedules = std::array<Schedule, kNames.size()>;
 
 // Such as "timeout", "timeout:3" or "no-memory:2+".
 void add_schedule(std::string_view item, Schedules& schedules) {
-  const bool is_lasting = ends_with(item, "+");
-  const std::vector<std::string_view> parts = split(item.substr(0, item.find('+')), ':');
+  const bool is_lasting = item.find('+') != std::string_view::npos;
+  const std::vector<std::string_view> parts = split(item.substr(0, item.find('+')), ": ");
   const size_t kind =
       std::find(kNames.begin(), kNames.end(), parts.empty() ? "" : parts[0]) - kNames.begin();
   const int first = parts.size() > 1 ? parse_integer(parts[1]).value_or(0) : 1;
@@ -51,7 +51,7 @@ bool is_due(InjectedFault fault) {
   if (const std::string_view wanted = environment_variable("VIRTUAL_NPU_FAULT"); wanted != known) {
     known = wanted;
     schedules = {};
-    for (const std::string_view item : split(wanted, ',')) {
+    for (const std::string_view item : split(wanted, ",")) {
       add_schedule(item, schedules);
     }
   }

@@ -7,8 +7,8 @@ import numpy as np
 from rig import LIBRARY, corpus_rows, model_path
 
 # isort: split
-import check_corpus
 import rknn_client
+from check_corpus_once import check_corpus
 from rknn_client import TensorMem
 
 PERF_DETAIL, PERF_RUN, SDK_VERSION, MEM_SIZE = 3, 4, 5, 6
@@ -84,21 +84,6 @@ class Case(rknn_client.Model):
             self.case, self.folder, outputs, corpus_rows()[self.name]
         )
         assert verdict in check_corpus.GOOD, f"{self.name}: {detail}"
-
-
-def remember_reference_outputs():
-    """The corpus rule runs the numpy reference, which is slow, each time it judges."""
-    run, known = check_corpus.run_reference.run, {}
-
-    def run_once(path, inputs):
-        if path not in known:
-            known[path] = run(path, inputs)
-        return known[path]
-
-    check_corpus.run_reference.run = run_once
-
-
-remember_reference_outputs()
 
 
 def are_equal(left, right):

@@ -12,7 +12,7 @@ from pathlib import Path
 BUILD = Path(os.environ["OUTCROP_BUILD"])
 LIBRARY = BUILD / "librknnrt.so"
 DATA = Path(os.environ.get("RKNN_TEST_DATA", ""))
-sys.path += [str(DATA / "tools"), str(DATA / "reference")]
+sys.path += [str(DATA / "tools"), str(DATA / "reference"), str(Path(__file__).parents[1])]
 
 
 def board(**settings):

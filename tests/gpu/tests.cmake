@@ -21,7 +21,7 @@ elseif(is_plain_build)
   outcrop_test(gpu_networks REAL COMMAND $<TARGET_FILE:gpu_tests> [real] --warn NoTests
     ENVIRONMENT ${pocl})
   outcrop_test(corpus_on_opencl REAL COMMAND
-    ${python} tools/check_corpus.py --library $<TARGET_FILE:rknnrt>
+    ${check_corpus} --library $<TARGET_FILE:rknnrt>
     onnx_ppocr_cls onnx_ultraface onnx_dtln_lstm lprnet_rk3588 scrfd_500m_120_fp16_rk3566
     ENVIRONMENT ${pocl} RKNN_BACKEND=opencl)
   # Two at once would each compile what the other is about to cache.

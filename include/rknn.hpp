@@ -349,16 +349,14 @@ class Instance {
  public:
   // Becomes the owner of a context, such as one from rknn_init.
   explicit Instance(rknn_context context)
-      : context_(new rknn_context(context), [](const rknn_context* owned) {
-          rknn_destroy(*owned);
-          delete owned;
-        }) {}
+      : context_(context),
+        owner_(nullptr, [context](void* /*nothing*/) { rknn_destroy(context); }) {}
   explicit Instance(const Compilation& compilation)
       : Instance(detail::produce<rknn_context>(rknn_ext_instance_create, compilation.get())) {}
   // With the default compilation.
   explicit Instance(const Model& model) : Instance(Compilation(model)) {}
 
-  rknn_context get() const { return *context_; }
+  rknn_context get() const { return context_; }
   Compilation compilation() const {
     return Compilation(detail::produce<rknn_ext_compilation>(rknn_ext_instance_compilation, get()));
   }
@@ -385,7 +383,8 @@ class Instance {
   }
 
  private:
-  std::shared_ptr<const rknn_context> context_;
+  rknn_context context_;
+  std::shared_ptr<void> owner_;  // It destroys the context even if it cannot be allocated.
 };
 
 // An empty tensor unbinds the port.

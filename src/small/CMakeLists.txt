@@ -17,7 +17,7 @@ add_library(outcrop_small OBJECT ${common} ${stand_ins})
 add_dependencies(outcrop_small outcrop_schema)
 outcrop_compile_as_internal(outcrop_small)
 # The kernels keep their speed. 44 is a comma, in place of a locale's separator.
-target_compile_options(outcrop_small PRIVATE -Os -fdata-sections ${OUTCROP_THUMB_FLAG})
+target_compile_options(outcrop_small PRIVATE -Os -fdata-sections)
 target_compile_definitions(outcrop_small PRIVATE FMT_STATIC_THOUSANDS_SEPARATOR=44)
 
 set(objects $<TARGET_OBJECTS:outcrop_small> $<TARGET_OBJECTS:outcrop_kernels>)

@@ -2,24 +2,18 @@
 
 import os
 import re
-import subprocess
 import tempfile
 import unittest
-from pathlib import Path
 
 import numpy as np
-
-BUILD = Path(os.environ["OUTCROP_BUILD"])
-DEMO = Path(__file__).resolve().parents[2] / "demo"
+from helpers import BUILD, DEMO, call
 
 # In BT.601's own numbers: 75% red, and mid grey.
 RED_YUV, GREY_YUV = (65, 100, 212), (126, 128, 128)
 
 
 def example(name, *arguments):
-    command = [BUILD / "examples" / name, *arguments]
-    environment = os.environ | {"RKNN_CHECK": "fatal"}
-    return subprocess.run(command, capture_output=True, text=True, check=False, env=environment)
+    return call(f"examples/{name}", *arguments, env=os.environ | {"RKNN_CHECK": "fatal"})
 
 
 def frame(layout, width, height, red_bar):

@@ -1,15 +1,13 @@
-// ONNX's own test cases, through the C API. ONNX_TEST_DATA names another copy of them.
+// ONNX's own test cases, through the C API.
 #include <catch2/catch.hpp>
 #include <cmath>
 #include <filesystem>
 #include <map>
 #include <set>
 
-#include "base/environment.h"
-#include "base/file.h"
 #include "base/text.h"
-#include "model/onnx/constants.h"
 #include "model/onnx/read_model.h"
+#include "support/onnx_cases.h"
 #include "support/surroundings.h"
 
 namespace outcrop::test {
@@ -31,16 +29,6 @@ struct Outcome {
   Verdict verdict = Verdict::kPassed;
   std::string detail;
 };
-
-Path data_folder() {
-  const std::string_view given = environment_variable("ONNX_TEST_DATA");
-  return given.empty() ? "/usr/share/libonnx-testdata/data" : given;
-}
-
-Tensor read_tensor(const Path& folder, std::string_view stem, uint32_t index) {
-  const AlignedBuffer file = read_file(folder / fmt::format("{}_{}.pb", stem, index)).value();
-  return onnx::read_constant(onnx::parse_tensor(file.bytes().text()).value()).value();
-}
 
 // The tolerances of ONNX's own runner. Integers must be equal.
 bool is_close(double ours, double theirs, DataType type) {
@@ -78,7 +66,7 @@ Outcome run_data_set(rknn_context context, const Path& folder) {
   rknn_input_output_num counts{};
   REQUIRE(rknn_query(context, RKNN_QUERY_IN_OUT_NUM, &counts, sizeof(counts)) == RKNN_SUCC);
   for (uint32_t index = 0; index < counts.n_input; ++index) {
-    Tensor tensor = read_tensor(folder, "input", index);
+    Tensor tensor = read_case_tensor(folder, "input", index);
     rknn_input input = {index,
                         const_cast<uint8_t*>(tensor.data.data()),
                         static_cast<uint32_t>(tensor.data.size()),
@@ -92,7 +80,7 @@ Outcome run_data_set(rknn_context context, const Path& folder) {
   }
   Outcome outcome;
   for (uint32_t index = 0; index < counts.n_output && outcome.detail.empty(); ++index) {
-    outcome = compare_output(context, index, read_tensor(folder, "output", index));
+    outcome = compare_output(context, index, read_case_tensor(folder, "output", index));
   }
   return outcome;
 }
@@ -144,7 +132,7 @@ Tally run_suite(const std::string& suite) {
   const ScopedVariable threads("RKNN_THREADS", "1");
   const std::set<std::string_view> listed = onnx::known_operators();
   Tally tally;
-  for (const Path& folder : std::filesystem::directory_iterator(data_folder() / suite)) {
+  for (const Path& folder : std::filesystem::directory_iterator(onnx_case_folder() / suite)) {
     if (!exists(folder / "model.onnx")) {
       continue;
     }

@@ -5,8 +5,6 @@
 namespace outcrop::npu_driver {
 namespace {
 
-constexpr size_t kImageRank = 4;
-
 Status unknown_layout(const Tensor& tensor) {
   return Status::unsupported("tensor '{}' has the shape {} and the unknown layout {}", tensor.name,
                              to_string(tensor.shape), to_string(tensor.native.shape));

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "npu_sim/write_out.h"
+#include "soc/task_list.h"
 
 namespace outcrop::npu_driver {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 int64_t find_task_reach(const NpuProgram& program, const TaskRecord& task) {
   const auto banks = std::make_unique<RegisterBanks>();
   for (uint32_t step = 0; step < task.word_count; ++step) {
-    const Command word = program.words[task.byte_position / kCommandSize + step];
+    const Command word = program.words[first_word_of(task) + step];
     banks->write(word.address, word.value);
   }
   return npu_sim::find_write_reach(*program.npu, banks->start(task.enable_mask));
@@ -32,7 +33,7 @@ int64_t find_reach(const NpuProgram& program, int32_t tensor) {
   for (const NodeTasks& node : program.nodes) {
     for (uint32_t index = node.alone[0].first; index < node.alone[0].end(); ++index) {
       const TaskRecord& task = program.tasks[index];
-      const auto first = static_cast<uint32_t>(task.byte_position / kCommandSize);
+      const auto first = static_cast<uint32_t>(first_word_of(task));
       for (auto site = offsets.lower_bound(first);
            site != offsets.end() && site->first < first + task.word_count; ++site) {
         const bool is_written_by_pipeline =

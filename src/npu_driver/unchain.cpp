@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include "soc/task_list.h"
 
 namespace outcrop::npu_driver {
 namespace {
@@ -46,7 +47,7 @@ class Unchainer {
   }
 
   void add_task(TaskRecord task) {
-    const auto first = static_cast<uint32_t>(task.byte_position / kCommandSize);
+    const auto first = static_cast<uint32_t>(first_word_of(task));
     const uint32_t end = first + task.word_count;
     const size_t start = program_.words.size();
     for (uint32_t index = first; index < end; ++index) {
@@ -65,13 +66,10 @@ class Unchainer {
         add_word(writer - 1);
       }
     }
-    std::vector<Command>& words = program_.words;
-    task.word_count = static_cast<uint32_t>(words.size() - start);
-    task.byte_position = start * kCommandSize;
+    const TaskRecord closed = close_task(program_.words, start, task.enable_mask, true);
+    task.word_count = closed.word_count;
+    task.byte_position = closed.byte_position;
     program_.tasks.push_back(task);
-    words.insert(words.end(), {Command{}, kNextLengthCommand, kBarrierCommand,
-                               kEnableCommand.with(task.enable_mask)});
-    words.resize(round_up(static_cast<int64_t>(words.size()), kNpuAlignment / kCommandSize));
   }
 
   template <typename Visit>

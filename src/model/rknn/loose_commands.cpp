@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "model/rknn/flatbuffer_values.h"
+#include "soc/task_list.h"
 
 namespace outcrop::rknn {
 namespace {
@@ -63,28 +64,9 @@ Command command_for_core(RegisterWrite write, uint32_t core) {
   return register_command(write.address, write.value | (names_core ? core << kCoreShift : 0));
 }
 
-TaskRecord record_of(const LooseTask& task, size_t first_word) {
-  constexpr uint32_t kPoolingAlone = 0x60;
-  constexpr uint32_t kPipelineDone = 0x300;
-  constexpr uint32_t kPoolingDone = 0xC00;
-  constexpr uint32_t kAllInterrupts = 0x1FFFF;
-  TaskRecord record;
-  record.node = task.node;
-  record.enable_mask = task.registers.enable_mask;
-  record.interrupt_mask = record.enable_mask == kPoolingAlone ? kPoolingDone : kPipelineDone;
-  record.interrupt_clear = kAllInterrupts;
-  record.word_count = static_cast<uint32_t>(task.registers.write_count());
-  record.word_offset = static_cast<uint32_t>(task.stored_at / kCommandSize);
-  record.byte_position = first_word * kCommandSize;
-  return record;
-}
-
-// `next` is null for the last task.
-void emit(const LooseTask& task, const LooseTask* next, uint32_t core, int cores,
-          NpuProgram& program) {
+void emit(const LooseTask& task, uint32_t core, int cores, NpuProgram& program) {
   std::vector<Command>& words = program.words;
   const auto first = static_cast<uint32_t>(words.size());
-  program.tasks.push_back(record_of(task, first));
   for (int64_t index = 0; index < task.registers.write_count(); ++index) {
     words.push_back(command_for_core(task.registers.write(index), core));
     if (const auto site = task.sites.find(words.back().address); site != task.sites.end()) {
@@ -99,18 +81,18 @@ void emit(const LooseTask& task, const LooseTask* next, uint32_t core, int cores
     std::iota(reader.words.begin(), reader.words.end(), first);
   }
 
-  const auto link = static_cast<uint32_t>(words.size());
-  words.insert(words.end(), {Command{}, cores > 1 ? kNextLengthCommand : Command{}, kBarrierCommand,
-                             kEnableCommand.with(task.registers.enable_mask)});
-  words.resize(round_up(static_cast<int64_t>(words.size()), kNpuAlignment / kCommandSize));
-  if (next != nullptr) {
-    const int64_t fetches =
-        divide_up(next->registers.write_count() + kTrailerWords, program.npu->words_per_fetch);
-    words[link] = kNextAddressCommand;
-    words[link + 1] = kNextLengthCommand.with(static_cast<uint32_t>(fetches - 1));
-    program.sites.push_back(
-        {link, AddressSite::kCommands, static_cast<uint32_t>(words.size() * kCommandSize)});
-  }
+  TaskRecord record = close_task(words, first, task.registers.enable_mask, cores > 1);
+  record.node = task.node;
+  record.word_offset = static_cast<uint32_t>(task.stored_at / kCommandSize);
+  program.tasks.push_back(record);
+}
+
+void link_last_tasks(NpuProgram& program) {
+  const TaskRecord& last = program.tasks.back();
+  const TaskRecord& before = program.tasks[program.tasks.size() - 2];
+  link_tasks(program.words, before, last, *program.npu, 0);
+  program.sites.push_back({static_cast<uint32_t>(trailer_of(before)), AddressSite::kCommands,
+                           static_cast<uint32_t>(last.byte_position)});
 }
 
 }  // namespace
@@ -142,9 +124,11 @@ Result<std::vector<NodeTasks>> link_loose_commands(const File& file, int cores,
       node.alone[core] = {node.alone[0].first + static_cast<uint32_t>(program.tasks.size()),
                           node.alone[0].count};
     }
-    for (size_t index = 0; index < tasks.size(); ++index) {
-      emit(tasks[index], index + 1 < tasks.size() ? &tasks[index + 1] : nullptr, core, cores,
-           program);
+    for (const LooseTask& task : tasks) {
+      emit(task, core, cores, program);
+      if (&task != &tasks.front()) {
+        link_last_tasks(program);
+      }
     }
   }
   return nodes;

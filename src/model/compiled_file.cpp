@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace outcrop {
@@ -121,12 +122,16 @@ Result<CompiledFile> read_compiled_file(const SharedBytes& file) {
     return read_compiled_file(AlignedBuffer::copy_of(bytes));
   }
   CompiledFile compiled;
+  limits::Allowance allowance(bytes.size());
   for (uint32_t number = 0; number < header.section_count; ++number) {
     const auto section = rest.element<Section>(number);
     if (!bytes.holds(section.name_offset, section.name_size) ||
         !bytes.holds(section.offset, section.size) || section.offset % kCacheLine != 0) {
       return damaged_compiled_file("a section lies outside it");
     }
+    const bool is_copied = section.kind == Kind::kTarget;
+    RETURN_IF_ERROR(
+        allowance.spend(section.name_size + (is_copied ? static_cast<int64_t>(section.size) : 0)));
     const std::string name(bytes.part(section.name_offset, section.name_size).text());
     const SharedBytes piece(bytes.part(section.offset, section.size), file.owner());
     switch (section.kind) {

@@ -5,10 +5,15 @@
 #include <memory>
 #include <utility>
 
+#include <algorithm>
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace outcrop {
 namespace {
+
+// A program's own reader may accept any offset.
+constexpr int64_t kFarthestCounted = int64_t{1} << 38;
 
 // With every symbolic link followed.
 Result<std::string> real_path(const std::string& path) {
@@ -59,6 +64,21 @@ ExternalData::Reader ExternalData::beside(std::string model_path) {
   };
 }
 
+ExternalData::ExternalData(Reader reader, Pieces known)
+    : reader_(std::move(reader)), pieces_(std::move(known)) {
+  std::vector<std::pair<uintptr_t, uintptr_t>> spans;
+  for (const auto& [key, piece] : pieces_) {
+    const auto start = reinterpret_cast<uintptr_t>(piece.data());
+    spans.emplace_back(start, start + piece.size());
+  }
+  std::sort(spans.begin(), spans.end());
+  uintptr_t covered = 0;
+  for (const auto& [start, end] : spans) {
+    stored_size_ += static_cast<int64_t>(std::max(end, covered) - std::max(start, covered));
+    covered = std::max(end, covered);
+  }
+}
+
 std::string ExternalData::key_of(const std::string& location, FileRange range) {
   return fmt::format("{}+{}@{}", range.offset, range.size, location);
 }
@@ -74,13 +94,25 @@ Result<SharedBytes> ExternalData::find(const std::string& location, FileRange ra
         "its data is in '{}', which was not read when the model was opened; keep it in the model",
         location);
   }
+  // A model could name the same bytes again and again, each time as another range.
+  RETURN_IF_ERROR(limits::Allowance(stored_size_).spend(read_size_));
   ASSIGN_OR_RETURN(const SharedBytes piece, reader_(location, range));
+  int64_t& end = ends_[location.substr(location.rfind('/') + 1)];
+  const int64_t reached = std::min(range.offset + range.size, kFarthestCounted);
+  stored_size_ += std::max<int64_t>(reached - end, 0);
+  end = std::max(end, reached);
+  read_size_ += range.size;
   return pieces_[key] = piece;
 }
 
 void ExternalData::stop_reading() {
   const std::lock_guard lock(mutex_);
   reader_ = nullptr;
+}
+
+int64_t ExternalData::stored_size() const {
+  const std::lock_guard lock(mutex_);
+  return stored_size_;
 }
 
 ExternalData::Pieces ExternalData::pieces() const {

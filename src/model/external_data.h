@@ -23,17 +23,21 @@ class ExternalData {
   static std::string key_of(const std::string& location, FileRange range);
 
   // `reader` may be null.
-  explicit ExternalData(Reader reader, Pieces known = {})
-      : reader_(std::move(reader)), pieces_(std::move(known)) {}
+  explicit ExternalData(Reader reader, Pieces known = {});
 
   Result<SharedBytes> find(const std::string& location, FileRange range);
   void stop_reading();
   Pieces pieces() const;
+  // What the files are known to hold. Pieces that overlap count once.
+  int64_t stored_size() const;
 
  private:
   mutable std::mutex mutex_;
   Reader reader_;
   Pieces pieces_;
+  std::map<std::string, int64_t> ends_;  // How far each has been read. Many paths lead to one name.
+  int64_t stored_size_ = 0;
+  int64_t read_size_ = 0;
 };
 
 }  // namespace outcrop

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "base/trace.h"
 #include "model/onnx/read_model.h"
@@ -100,6 +101,10 @@ Result<FileBytes> read_model_bytes(const std::string& path, FileRange range) {
 
 Result<ModelFile> read_model_file(FileBytes contents, const ModelFile* donor) {
   const TracedScope traced(Phase::kLoad, "runtime", "read");
+  if (contents.bytes.size() > limits::kLargestFile) {
+    return Status::invalid_model("the model has {} bytes, but must be under 2 GiB",
+                                 contents.bytes.size());
+  }
   for (const ForeignFormat& format : kForeignFormats) {
     if (starts_with(contents.bytes.text(), format.magic)) {
       return Status::invalid_model("{}", format.explanation);

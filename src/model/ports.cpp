@@ -1,17 +1,14 @@
 #include "model/ports.h"
 
 #include <algorithm>
-#include <limits>
 #include <map>
 #include <set>
 
 #include "base/arithmetic.h"
+#include "base/limits.h"
 
 namespace outcrop {
 namespace {
-
-// So that its bytes as float32 fit the API's sizes.
-constexpr int64_t kMostPortElements = std::numeric_limits<int32_t>::max() / sizeof(float);
 
 std::string declaration_of(const DeclaredPort& port) {
   std::string text;
@@ -54,7 +51,7 @@ NativeForm native_form_of(const Tensor& tensor, bool is_input) {
 }
 
 Result<Port> add_port(const DeclaredPort& declared, Shape shape, Graph& graph) {
-  if (shape.size() > kMaxRank || !is_within(shape, kMostPortElements) ||
+  if (shape.size() > kMaxRank || !is_within(shape, limits::kMostElements) ||
       element_count(shape) == 0) {
     return Status::invalid_argument("'{}' has the shape {}, which is empty or too large",
                                     declared.name, to_string(shape));

@@ -3,17 +3,16 @@
 #include <algorithm>
 
 #include "base/arithmetic.h"
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace outcrop {
 namespace {
 
-// Far beyond any network, and small enough that products of these numbers cannot overflow.
-constexpr int64_t kLargestStep = int64_t{1} << 20;
-
 bool is_in_range(const WindowAxis& axis) {
   return std::min({axis.kernel, axis.stride, axis.dilation}) >= 1 && axis.pad >= 0 &&
-         std::max({axis.kernel, axis.stride, axis.dilation, axis.pad}) <= kLargestStep;
+         std::max({axis.kernel, axis.stride, axis.dilation, axis.pad}) <=
+             limits::kLargestWindowStep;
 }
 
 // The last window may hang over the end by its own extent, or as far as the first does in front.
@@ -77,7 +76,7 @@ Result<std::vector<Slide>> slide_window(const Attributes& attributes, const Shap
   const Shape wanted = attributes.integers("output_shape", Shape(rank, 0));
   const auto is_usable = [](const Shape& list, size_t size, int64_t lowest) {
     return list.size() == size && std::all_of(list.begin(), list.end(), [&](int64_t value) {
-             return value >= lowest && value <= kLargestStep;
+             return value >= lowest && value <= limits::kLargestWindowStep;
            });
   };
   if (rank == 0 || input.size() != kRowAxis + rank || !is_usable(kernel, rank, 1) ||

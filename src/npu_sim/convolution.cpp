@@ -66,6 +66,9 @@ Result<Stream> convolve(const Operation& operation) {
   const ConvolutionFields& fields = operation.npu.fields.convolution;
   RETURN_IF_ERROR(operation.refuse({{fields.skips_zeros, "the skipping of zeros"}}));
   ASSIGN_OR_RETURN(const ConvolutionShape shape, read_convolution_shape(operation));
+  if (shape.precision == Precision::kInt32) {
+    return operation.unknown({fields.precision, "convolutions of 32-bit integers"});
+  }
   RETURN_IF_ERROR(check_buffer(operation, shape));
   ASSIGN_OR_RETURN(Cube input, read_features(operation, shape));
   ASSIGN_OR_RETURN(Cube weights, read_weights(operation, shape));
@@ -86,8 +89,9 @@ Result<Stream> convolve(const Operation& operation) {
   filter.weights = std::move(weights.words);
   filter.shift = Shifter(operation.registers[fields.accumulator_shift],
                          operation.registers.is_set(fields.accumulator_ties_go_up));
-  RETURN_IF_ERROR(check_cube_size(shape.output, shape.is_depthwise ? channels : shape.kernels));
-  RETURN_IF_ERROR(check_cube_size(filter.windows.extent(), channels));
+  RETURN_IF_ERROR(operation.admit(shape.output, shape.is_depthwise ? channels : shape.kernels,
+                                  shape.kernel.area() * (shape.is_depthwise ? 1 : channels)));
+  RETURN_IF_ERROR(operation.admit(filter.windows.extent(), channels));
   return Stream{sum_windows(input, filter, operation.kernels),
                 shape.is_depthwise ? shape.tile_channels : shape.tile_kernels,
                 input.is_float ? Cube{} : sum_inputs(input, filter, operation.kernels)};

@@ -80,7 +80,7 @@ Result<int64_t> pixel_line_bytes(const Operation& operation, Pair size, int64_t 
 
 Result<Cube> read_pixels(const Operation& operation, const ConvolutionShape& shape,
                          Precision stored) {
-  RETURN_IF_ERROR(check_cube_size(shape.size, shape.pixel_channels));
+  RETURN_IF_ERROR(operation.admit(shape.size, shape.pixel_channels));
   const int64_t pixel_bytes = byte_size(shape.pixel_channels, stored);
   const int64_t row_bytes = shape.size.x * pixel_bytes;
   ASSIGN_OR_RETURN(const int64_t line, pixel_line_bytes(operation, shape.size, pixel_bytes));
@@ -168,7 +168,7 @@ Result<Cube> untile_weights(const Operation& operation, const ConvolutionShape& 
   const int64_t taps = shape.kernel.area();
   const int64_t kernels = shape.is_depthwise ? 1 : shape.kernels;
   const int64_t channels = shape.stored_channels;
-  RETURN_IF_ERROR(check_cube_size({taps, kernels}, channels));
+  RETURN_IF_ERROR(operation.admit({taps, kernels}, channels));
   ASSIGN_OR_RETURN(const Words tiled,
                    read_tiled_weights(operation, shape, kernels * taps * channels));
   Cube weights = Cube::filled({taps, kernels}, channels, is_float(shape.precision));
@@ -202,7 +202,7 @@ Result<ConvolutionShape> read_convolution_shape(const Operation& operation) {
   shape.kernels = registers[fields.kernel_count] + bias;
   shape.output.x = registers[fields.output_width] + bias;
   shape.output.y = (registers[fields.output_pixels] + bias) / std::max<int64_t>(shape.output.x, 1);
-  RETURN_IF_ERROR(check_cube_size(shape.kernel, 1));
+  RETURN_IF_ERROR(operation.admit(shape.kernel, 1));
   shape.stored_channels =
       registers[fields.kernel_bytes] * CHAR_BIT / (bits_of(shape.precision) * shape.kernel.area());
   if (registers.is_set(fields.pixel_format)) {

@@ -6,6 +6,7 @@
 #include "npu_sim/pipeline.h"
 #include "npu_sim/pooling.h"
 #include "npu_sim/write_out.h"
+#include "soc/task_list.h"
 
 namespace outcrop::npu_sim {
 
@@ -29,6 +30,7 @@ Status run_chains(const AddressSpace& memory, const std::vector<Chain>& chains,
 void Core::start_chain(TaskPlace first) {
   next_address_ = first.address;
   next_word_count_ = first.word_count;
+  effort_ = {};
 }
 
 Status Core::run_next_task(const AddressSpace& memory) {
@@ -36,7 +38,6 @@ Status Core::run_next_task(const AddressSpace& memory) {
     return Status::invalid_model("the task before it links to no other");
   }
   const TaskPlace task = {*next_address_, next_word_count_};
-  constexpr RegisterField kFetchesLessOne = {kNextLengthCommand.address, 15, 0};
   ASSIGN_OR_RETURN(const Bytes words, memory.read(task.address, task.word_count * kCommandSize));
   next_address_.reset();
   next_word_count_ = 0;
@@ -74,7 +75,7 @@ void Core::write_table(int16_t entry) {
 
 Status Core::start(const AddressSpace& memory, uint32_t enable_mask) {
   last_enable_mask_ = enable_mask;
-  const Operation operation = {npu_, banks_.start(enable_mask), memory, tables_, kernels_};
+  const Operation operation = {npu_, banks_.start(enable_mask), memory, tables_, kernels_, effort_};
   const bool pools = (enable_mask & npu_block::kPooling) != 0;
   Cube cube;
   if ((enable_mask & npu_block::kPipeline) != 0) {

@@ -43,6 +43,7 @@ class Core {
   const kernels::Kernels& kernels_;
   RegisterBanks banks_;
   Tables tables_;
+  Effort effort_;
   uint32_t table_select_ = 0;
   std::optional<int64_t> next_address_;
   int64_t next_word_count_ = 0;

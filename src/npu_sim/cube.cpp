@@ -3,17 +3,28 @@
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "base/limits.h"
 #include "base/shape.h"
 
 namespace outcrop::npu_sim {
 
-Status check_cube_size(Pair size, int64_t channels) {
-  constexpr int64_t kMostValues = int64_t{1} << 26;
+Effort::Effort() : most_steps_(limits::kWork.value()) {
+  // An operation holds several cubes at once.
+  constexpr int64_t kBytesPerValue = 8 * sizeof(Word);
+  most_values_ = std::min(limits::kLargestCube, limits::kMemory.value() / kBytesPerValue);
+}
+
+Status Effort::spend(Pair size, int64_t channels, int64_t steps_each) {
   const Shape shape = {size.y, size.x, channels};
-  if (!is_within(shape, kMostValues) || element_count(shape) == 0) {
+  if (!is_within(shape, most_values_) || element_count(shape) == 0) {
     return Status::invalid_model("it works on a cube of {}", to_string(shape));
   }
-  return Status::ok();
+  if (steps_each > limits::kLongestNpuOperation / element_count(shape)) {
+    return Status::invalid_model("it takes {} steps for each value of {}, as no NPU could",
+                                 steps_each, to_string(shape));
+  }
+  steps_ += element_count(shape) * steps_each;
+  return steps_ > most_steps_ ? limits::kWork.check(static_cast<double>(steps_)) : Status::ok();
 }
 
 void Cube::fit_channels(int64_t count, Word filler) {

@@ -16,8 +16,19 @@ struct Pair {
   bool operator==(const Pair& other) const { return x == other.x && y == other.y; }
 };
 
-// Registers can ask for any size, but no NPU's buffer holds the operands of one beyond this.
-Status check_cube_size(Pair size, int64_t channels);
+// Registers can ask for any size. This keeps one chain of tasks within the limits.
+class Effort {
+ public:
+  Effort();
+
+  // Ok if such a cube may be made, with so many steps for each of its values.
+  Status spend(Pair size, int64_t channels, int64_t steps_each);
+
+ private:
+  int64_t most_values_;
+  int64_t most_steps_;
+  int64_t steps_ = 0;
+};
 
 // [row][column][channel]
 struct Cube {

@@ -48,7 +48,7 @@ int64_t Operation::lanes(Precision precision) const {
 
 Result<Cube> Operation::read_cube(Pair size, int64_t channels, Precision precision,
                                   const SurfacePlaces& places) const {
-  RETURN_IF_ERROR(check_cube_size(size, round_up(channels, lanes(precision))));
+  RETURN_IF_ERROR(admit(size, round_up(channels, lanes(precision))));
   const int64_t atom = atom_bytes(precision);
   const int64_t surfaces = divide_up(channels, lanes(precision));
   const int64_t pixel_bytes = surfaces * atom;

@@ -48,6 +48,12 @@ struct Operation {
   const AddressSpace& memory;
   const Tables& tables;
   const kernels::Kernels& kernels;
+  Effort& effort;
+
+  // To be asked before a cube is made. The default is for one that is only read or converted.
+  Status admit(Pair size, int64_t channels, int64_t steps_each = 1) const {
+    return effort.spend(size, channels, steps_each);
+  }
 
   struct Feature {
     RegisterField field;

@@ -247,10 +247,10 @@ Result<Cube> run_pipeline(const Operation& operation, bool is_fed) {
   const RegisterValues& registers = operation.registers;
   const Pair size = operation.counts(fields.output.size_less_one);
   const int64_t channels = registers.count(fields.output.channels_less_one);
-  const int64_t group = registers.count(fields.output.group_surfaces_less_one) *
-                        operation.lanes(operation.data_precision(fields.output.precision));
+  const int64_t lanes = operation.lanes(operation.data_precision(fields.output.precision));
+  const int64_t group = registers.count(fields.output.group_surfaces_less_one) * lanes;
   const bool is_upsampled = !is_fed && registers.is_set(fields.source.upsamples);
-  RETURN_IF_ERROR(check_cube_size(size, channels));
+  RETURN_IF_ERROR(operation.admit(size, round_up(channels, lanes)));
   Stream stream = {{}, group, {}};
   if (is_fed) {
     ASSIGN_OR_RETURN(stream, convolve(operation));
@@ -270,6 +270,9 @@ Result<Cube> run_pipeline(const Operation& operation, bool is_fed) {
   RETURN_IF_ERROR(run_elementwise(operation, cube));
   convert_output(operation, cube);
   if (!is_upsampled) {
+    RETURN_IF_ERROR(cube.size == size
+                        ? Status::ok()
+                        : operation.admit(cube.size, round_up(cube.channels, stream.group)));
     ASSIGN_OR_RETURN(cube, restream(std::move(cube), stream.group, size, group));
     cube.fit_channels(channels);
   }

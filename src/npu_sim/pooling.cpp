@@ -35,6 +35,7 @@ Result<Cube> read_input(const Operation& operation, Precision precision, Cube st
     return Status::invalid_model("it pools the pipeline's result, but does not start the pipeline");
   }
   const int64_t lanes = operation.lanes(precision);
+  RETURN_IF_ERROR(operation.admit(streamed.size, round_up(streamed.channels, lanes)));
   return restream(std::move(streamed), lanes, size, lanes);
 }
 
@@ -114,7 +115,8 @@ Status pool(const Operation& operation, Cube streamed) {
   const Precision precision = pooling_precision(operation);
   ASSIGN_OR_RETURN(const Cube input, read_input(operation, precision, std::move(streamed)));
   const Pair size = operation.counts(fields.output_size_less_one);
-  RETURN_IF_ERROR(check_cube_size(size, input.channels));
+  RETURN_IF_ERROR(operation.admit(size, round_up(input.channels, operation.lanes(precision)),
+                                  operation.counts(fields.window_less_one).area()));
 
   const Pooler pooler(operation, precision, method);
   Cube output = Cube::filled(size, input.channels, is_float(precision));

@@ -51,7 +51,7 @@ Result<Cube> read_upsampled(const Operation& operation, Pair size) {
   const int64_t lanes = operation.lanes(precision);
   ASSIGN_OR_RETURN(const Cube small, read_port(operation, false, size, lanes, precision));
   Cube large = {{size.x * repeats.x, size.y}, lanes * repeats.y, small.is_float, {}};
-  RETURN_IF_ERROR(check_cube_size(large.size, large.channels));
+  RETURN_IF_ERROR(operation.admit(large.size, large.channels));
   large.words.resize(large.size.area() * large.channels);
   for (int64_t atom = 0; atom < size.area() * repeats.area(); ++atom) {
     std::copy_n(small.pixel(atom / repeats.area()), lanes, &large.words[atom * lanes]);

@@ -179,7 +179,9 @@ int64_t find_write_reach(const NpuHardware& npu, const RegisterValues& registers
       registers.is_set(fields.is_dense) || registers.is_set(fields.extremum_mode)) {
     return 0;
   }
-  const Operation operation = {npu, registers, AddressSpace(), Tables(), kernels::kScalarKernels};
+  Effort effort;
+  const Operation operation = {npu,   registers, AddressSpace(), Tables(), kernels::kScalarKernels,
+                               effort};
   const Precision precision = operation.data_precision(fields.precision);
   const Pair size = operation.counts(fields.size_less_one);
   const int64_t atom = operation.atom_bytes(precision);

@@ -50,14 +50,6 @@ Result<ModelFile> read_back(const std::vector<uint8_t>& model) {
       AlignedBuffer::copy_of({model.data(), static_cast<int64_t>(model.size())}));
 }
 
-// A damaged pad or scale can make a valid network of gigabytes, which would only be slow.
-bool is_huge(const std::vector<uint8_t>& model) {
-  const Result<ModelFile> file = read_back(model);
-  const auto is_large = [](const Tensor& tensor) { return tensor.count() > 10'000; };
-  return file.is_ok() && std::any_of(file.value().graph.tensors.begin(),
-                                     file.value().graph.tensors.end(), is_large);
-}
-
 // A folder with model/model.onnx in it, which adds two floats from a file to its input.
 class ExternalWeights {
  public:
@@ -229,6 +221,20 @@ TEST_CASE("external weights come from the model's folder, and from nowhere else"
                      ExternalWeights::model({{"location", "near"}}));
 }
 
+TEST_CASE("a Split whose sizes add up only with a negative one is refused") {
+  Network network;
+  network.writer.add_node(
+      {"Split", "", {network.weights({2}), network.integers({-4096, 4098})}, {"a", "b"}, {}, {}});
+  network.output("b");
+  check_init_refusal(RKNN_ERR_MODEL_INVALID, "do not fit together", network.finish());
+}
+
+TEST_CASE("a Constant's value is its attribute, whatever operand it names") {
+  Network network;
+  network.output(network.node("Constant", {network.input({1})}, {{"value_ints", Integers{7, 8}}}));
+  CHECK(Client(network.finish()).run({{1}}) == Floats{7, 8});
+}
+
 TEST_CASE("an ONNX file that is cut is refused") {
   Network network = small_network();
   network.metadata = {};  // It is last, and a file without it is whole.
@@ -240,6 +246,8 @@ TEST_CASE("an ONNX file that is cut is refused") {
 
 TEST_CASE("a damaged ONNX file runs or is refused with one line") {
   const ScopedVariable threads("RKNN_THREADS", "1");
+  // A damaged pad or scale can make a valid network of a gigabyte, which would only be slow.
+  const ScopedVariable memory("RKNN_MAX_MEMORY", "1");
   const std::vector<uint8_t> original = small_network().finish();
   REQUIRE(Client(original).run({Floats(144, 1)}).size() == 3);
   Random random(3);
@@ -248,9 +256,6 @@ TEST_CASE("a damaged ONNX file runs or is refused with one line") {
     std::vector<uint8_t> model = original;
     const int64_t place = random.between(0, static_cast<int64_t>(model.size()) - 1);
     model[place] = random.pick<uint8_t>({0, 1, 2, 3, 4, 7, 9, 16, '1', 0x7f, 0x80, 0xff});
-    if (is_huge(model)) {
-      continue;
-    }
     rknn_context context = 0;
     size_t lines = 0;
     int code = 0;

@@ -117,6 +117,9 @@ Status plan_if(const Operation& operation) {
   for (const auto& graph : graphs) {
     std::vector<Value> inputs;
     for (const Port& input : graph->inputs) {
+      if (!operation.has_input(next_operand)) {
+        return Status::unsupported("a branch reads a tensor without elements");
+      }
       inputs.push_back(operand_like(operation, next_operand++, tensor_of(*graph, input)));
     }
     ASSIGN_OR_RETURN(branches.emplace_back(), Body::plan(operation, *graph, inputs, results, used));

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/limits.h"
 #include "emulator/operators.h"
 #include "emulator/operators/picking.h"
 #include "model/resize_method.h"
@@ -245,6 +246,8 @@ Status plan_roi_align(const Operation& operation) {
       boxes.count() != kCorners * samples.count()) {
     return operation.shape_mismatch();
   }
+  // The boxes decide how long it takes, so the estimate at load could not tell.
+  const int64_t most_samples = limits::kWork.value() / result.count();
   operation.planner().emit({images, boxes, samples, result}, [=](const Frame& frame) {
     frame.threads.run(samples.count(), [&](int64_t region, int /*thread*/) {
       const int64_t sample = frame.at<int64_t>(samples.buffer)[region];
@@ -253,7 +256,8 @@ Status plan_roi_align(const Operation& operation) {
       const float* box = frame.at<float>(boxes.buffer) + region * kCorners;
       const RegionAxis rows(rule, box[kTop], box[kBottom], shape[kRowAxis], image.rows);
       const RegionAxis columns(rule, box[kLeft], box[kRight], shape[kColumnAxis], image.columns);
-      if (!rows.is_sensible() || !columns.is_sensible()) {
+      if (!rows.is_sensible() || !columns.is_sensible() ||
+          rows.samples() * columns.samples() > most_samples) {
         return frame.fail("a region is far larger than any image; check the inputs");
       }
       const int64_t bins = shape[kRowAxis] * shape[kColumnAxis];

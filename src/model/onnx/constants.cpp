@@ -3,7 +3,9 @@
 #include <charconv>
 #include <utility>
 
+#include <limits>
 #include "base/arithmetic.h"
+#include "base/limits.h"
 
 namespace outcrop::onnx {
 namespace {
@@ -116,7 +118,7 @@ Status check_shape(const Shape& shape) {
     return Status::invalid_model("a shape has {} axes, and the API allows {}", shape.size(),
                                  kMaxRank);
   }
-  if (!is_within(shape, kMostElements)) {
+  if (!is_within(shape, limits::kMostElements)) {
     return Status::invalid_model("the shape {} is negative, or too large", to_string(shape));
   }
   return Status::ok();

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <string>
 #include <vector>
 
@@ -10,9 +9,6 @@
 #include "model/onnx/messages.h"
 
 namespace outcrop::onnx {
-
-// Of any tensor, so that its bytes as float32 fit the API's sizes.
-inline constexpr int64_t kMostElements = std::numeric_limits<int32_t>::max() / sizeof(float);
 
 // The API has no float64, so that becomes float32.
 Result<DataType> element_type(int64_t onnx_type);

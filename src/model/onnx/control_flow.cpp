@@ -55,7 +55,7 @@ Result<std::shared_ptr<const Graph>> build_body(const GraphMessage& graph,
   for (const std::string& name : reads) {
     const Tensor* tensor = name.empty() ? nullptr : outer.find(name);
     if (tensor != nullptr && tensor->is_constant) {
-      inner.add_known_constant(name, *tensor);
+      inner.add_constant(name, *tensor);
     } else if (tensor != nullptr) {
       inner.add_input_like(name, *tensor);
       node.inputs.push_back(name);
@@ -65,7 +65,6 @@ Result<std::shared_ptr<const Graph>> build_body(const GraphMessage& graph,
   for (const ValueMessage& output : graph.outputs) {
     RETURN_IF_ERROR(inner.add_output(output.name, true));
   }
-  outer.take_budget_of(inner);
   Graph body = std::move(inner).finish();
   fold_quantization(body);
   remove_unused(body);

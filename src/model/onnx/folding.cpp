@@ -115,11 +115,17 @@ Data split_part(const Site& site, const Tensor& result) {
 
 Data concat(const Site& site, const Tensor& result) {
   const int64_t outer_count = product(result.shape, 0, site.axis(0).value());
+  std::vector<const Tensor*> operands;
+  for (size_t number = 0; number < site.operand_count(); ++number) {
+    if (site.operand(number).count() > 0) {
+      operands.push_back(&site.operand(number));
+    }
+  }
   Data data;
   for (int64_t outer = 0; outer < outer_count; ++outer) {
-    for (size_t number = 0; number < site.operand_count(); ++number) {
-      const int64_t part = site.operand(number).count() / outer_count;
-      append(site.operand(number), outer * part, part, data);
+    for (const Tensor* operand : operands) {
+      const int64_t part = operand->count() / outer_count;
+      append(*operand, outer * part, part, data);
     }
   }
   return data;
@@ -157,7 +163,11 @@ Data range(const Site& site, const Tensor& result) {
   });
 }
 
+// Of the sizes in a shape. A longer list would take time that its result does not show.
 Data product_of_all(const Site& site, const Tensor& result) {
+  if (site.operand(0).count() > int64_t{kMaxRank}) {
+    return {};
+  }
   const std::vector<double> values = site.operand(0).stored_values();
   const double all = std::accumulate(values.begin(), values.end(), 1.0, std::multiplies<>());
   return result.count() == 1 ? generated(result, [&](int64_t /*i*/) { return all; }) : Data();
@@ -268,36 +278,43 @@ constexpr Folder kFolders[] = {
     {"Transpose", transpose},
 };
 
-Data folded_data(const Site& site, const Tensor& result) {
-  for (const Formula& formula : kFormulas) {
-    if (formula.op == site.node.op) {
-      return calculate(site, result, formula);
-    }
-  }
-  for (const Folder& folder : kFolders) {
-    if (has_word(folder.operators, site.node.op)) {
-      return folder.fold(site, result);
-    }
-  }
-  return {};
+const Formula* find_formula(std::string_view op) {
+  const auto* found = std::find_if(std::begin(kFormulas), std::end(kFormulas),
+                                   [&](const Formula& formula) { return formula.op == op; });
+  return found == std::end(kFormulas) ? nullptr : found;
+}
+
+const Folder* find_folder(std::string_view op) {
+  const auto* found = std::find_if(std::begin(kFolders), std::end(kFolders),
+                                   [&](const Folder& row) { return has_word(row.operators, op); });
+  return found == std::end(kFolders) ? nullptr : found;
 }
 
 }  // namespace
 
-void fold(const Site& site, Tensor& result) {
-  const bool reads_values = site.node.op != "Shape" && site.node.op != "Size";
+bool may_fold(const Site& site) {
+  const std::string& op = site.node.op;
+  const bool reads_values = op != "Shape" && op != "Size";
   for (size_t number = 0; reads_values && number < site.operand_count(); ++number) {
     if (site.has(number) && !site.operand(number).is_constant) {
-      return;
+      return false;
     }
   }
-  Data data = folded_data(site, result);
+  return find_formula(op) != nullptr || find_folder(op) != nullptr;
+}
+
+void fold(const Site& site, Tensor& result) {
+  const Formula* formula = find_formula(site.node.op);
+  Data data = formula != nullptr ? calculate(site, result, *formula)
+                                 : find_folder(site.node.op)->fold(site, result);
   if (static_cast<int64_t>(data.size()) != result.byte_size()) {
     return;
   }
   result.data = std::move(data);
   result.is_constant = true;
-  result.steps = site.operand(0).steps;
+  if (static_cast<int64_t>(site.operand(0).steps.size()) <= result.count()) {
+    result.steps = site.operand(0).steps;
+  }
   if (site.node.op == "DequantizeLinear") {
     const std::vector<double> scales = site.operand(1).stored_values();
     result.steps.assign(scales.begin(), scales.end());

@@ -4,6 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "base/arithmetic.h"
+#include "model/demands.h"
 #include "model/onnx/constants.h"
 #include "model/onnx/folding.h"
 #include "model/onnx/lowering.h"
@@ -11,14 +13,6 @@
 
 namespace outcrop::onnx {
 namespace {
-
-constexpr int kDeepestBranch = 16;
-constexpr size_t kMostOperandsOrResults = 1024;
-
-// Folding may make this much, and more for each byte of weights. So a small file cannot fill the
-// memory, and int8 weights can still become floats that are then sliced or transposed.
-constexpr int64_t kFoldableBytes = int64_t{16} << 20;
-constexpr int64_t kFoldableBytesPerByte = 16;
 
 bool are_shapes_known(const Graph& graph, const Node& node) {
   return std::all_of(node.inputs.begin(), node.inputs.end(), [&](TensorId id) {
@@ -87,26 +81,32 @@ std::vector<const NodeMessage*> in_execution_order(const std::vector<NodeMessage
 }  // namespace
 
 Status check_depth(int depth) {
-  if (depth > kDeepestBranch) {
-    return Status::invalid_model("its branches lie more than {} deep", kDeepestBranch);
+  if (depth > limits::kDeepestBranch) {
+    return Status::invalid_model("its branches lie more than {} deep", limits::kDeepestBranch);
   }
   return Status::ok();
 }
 
 GraphBuilder::GraphBuilder(int64_t opset, const FileBytes& file)
-    : opset_(opset), file_(file), foldable_bytes_(kFoldableBytes) {}
+    : opset_(opset),
+      file_(file),
+      symbols_(std::make_shared<std::map<std::string, int64_t>>()),
+      tally_(std::make_shared<Tally>()) {
+  tally_->folding.add_file_bytes(file.bytes.size());
+  tally_->copying.add_file_bytes(file.bytes.size());
+}
 
 GraphBuilder GraphBuilder::for_body() const {
   GraphBuilder inner(opset_, file_);
   inner.symbols_ = symbols_;
-  inner.foldable_bytes_ = foldable_bytes_;
+  inner.tally_ = tally_;
   inner.depth_ = depth_;
   return inner;
 }
 
 void GraphBuilder::bind(const std::string& symbol, int64_t size) {
   if (!symbol.empty()) {
-    symbols_[symbol] = size;
+    (*symbols_)[symbol] = size;
   }
 }
 
@@ -118,6 +118,11 @@ const Tensor* GraphBuilder::find(const std::string& name) const {
 // Two branches may use the same name, so a later tensor hides an earlier one.
 TensorId GraphBuilder::define(const std::string& name, Tensor tensor) {
   tensor.name = name;
+  ++tally_->tensors;
+  // They are only a hint, and every copy of a constant has its own.
+  if (!tally_->folding.spend(static_cast<int64_t>(tensor.steps.size()) * kSizeOf<float>).is_ok()) {
+    tensor.steps = std::vector<float>();
+  }
   graph_.tensors.push_back(std::move(tensor));
   return ids_[name] = static_cast<TensorId>(graph_.tensors.size() - 1);
 }
@@ -135,8 +140,17 @@ void GraphBuilder::add_input_like(const std::string& name, const Tensor& tensor)
 }
 
 void GraphBuilder::add_constant(const std::string& name, Tensor tensor) {
-  foldable_bytes_ += kFoldableBytesPerByte * tensor.byte_size();
   define(name, std::move(tensor));
+}
+
+Result<Tensor> GraphBuilder::read_constant(const TensorMessage& message) {
+  ASSIGN_OR_RETURN(Tensor tensor, onnx::read_constant(message, file_));
+  const int64_t external_size = file_.external ? file_.external->stored_size() : 0;
+  const int64_t growth = external_size - std::exchange(tally_->external_size, external_size);
+  tally_->folding.add_file_bytes(growth);
+  tally_->copying.add_file_bytes(growth);
+  RETURN_IF_ERROR(tally_->copying.spend(tensor.byte_size()));
+  return tensor;
 }
 
 Status GraphBuilder::add_body(const GraphMessage& body) {
@@ -150,7 +164,7 @@ Status GraphBuilder::add_body(const GraphMessage& body) {
     }
   }
   for (const TensorMessage& initializer : body.initializers) {
-    ASSIGN_OR_RETURN(Tensor tensor, read_constant(initializer, file_));
+    ASSIGN_OR_RETURN(Tensor tensor, read_constant(initializer));
     add_constant(initializer.name, std::move(tensor));
   }
   for (const NodeMessage* node : in_execution_order(body.nodes)) {
@@ -176,8 +190,8 @@ Tensor GraphBuilder::declared(const std::string& name) const {
   Shape shape;
   bool is_fixed = true;
   for (const Dimension& dimension : *value.shape) {
-    const auto bound = symbols_.find(dimension.symbol);
-    const int64_t size = bound == symbols_.end() ? dimension.size : bound->second;
+    const auto bound = symbols_->find(dimension.symbol);
+    const int64_t size = bound == symbols_->end() ? dimension.size : bound->second;
     is_fixed = is_fixed && size > 0;
     shape.push_back(std::max<int64_t>(size, 1));
   }
@@ -203,9 +217,9 @@ Result<Tensor> GraphBuilder::infer(const Node& node, size_t number) {
   ASSIGN_OR_RETURN(tensor.shape, rule.shape(site));
   RETURN_IF_ERROR(check_shape(tensor.shape));
   tensor.is_constant = tensor.count() == 0;
-  if (!tensor.is_constant && tensor.byte_size() <= foldable_bytes_) {
+  // An attempt that fails has taken its time too.
+  if (!tensor.is_constant && may_fold(site) && tally_->folding.spend(tensor.byte_size()).is_ok()) {
     fold(site, tensor);
-    foldable_bytes_ -= static_cast<int64_t>(tensor.data.size());
   }
   return tensor;
 }
@@ -242,10 +256,13 @@ Status GraphBuilder::add_node(const NodeMessage& message, const std::string& sou
   node.name = message.name.empty() && !message.outputs.empty() ? message.outputs[0] : message.name;
   node.attributes = message.attributes;
   node.problem = std::move(problem);
-  if (std::max(message.inputs.size(), message.outputs.size()) > kMostOperandsOrResults) {
+  if (std::max(message.inputs.size(), message.outputs.size()) > limits::kMostOperands) {
     return Status::unsupported("{} has more than {} operands or results; split it", describe(node),
-                               kMostOperandsOrResults);
+                               limits::kMostOperands);
   }
+  // One node of the file can make many, each with its name.
+  RETURN_IF_ERROR(tally_->copying.spend(static_cast<int64_t>(node.name.size())));
+  RETURN_IF_ERROR(check_counts(++tally_->nodes, tally_->tensors + message.outputs.size(), 0, 0));
   for (const std::string& name : message.inputs) {
     if (!name.empty() && find(name) == nullptr) {
       return Status::invalid_model(

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <memory>
+#include "base/limits.h"
 #include "model/model_file.h"
 #include "model/onnx/messages.h"
 
@@ -27,12 +29,10 @@ class GraphBuilder {
   // Borrows `file`.
   GraphBuilder(int64_t opset, const FileBytes& file);
 
-  // A builder for a graph inside this one. What it spends on folding is then taken back.
+  // A builder for a graph inside this one. Both count towards the same limits.
   GraphBuilder for_body() const;
-  void take_budget_of(const GraphBuilder& inner) { foldable_bytes_ = inner.foldable_bytes_; }
 
   int64_t opset() const { return opset_; }
-  const FileBytes& file() const { return file_; }
 
   // Gives a size to the dimensions that the file declares with this symbol.
   void bind(const std::string& symbol, int64_t size);
@@ -42,10 +42,8 @@ class GraphBuilder {
   void add_input(const std::string& name, Shape shape, DataType type);
   void add_input_like(const std::string& name, const Tensor& tensor);
   void add_constant(const std::string& name, Tensor tensor);
-  // One of an outer graph, which has been counted there.
-  void add_known_constant(const std::string& name, Tensor tensor) {
-    define(name, std::move(tensor));
-  }
+  // As the free function, within the model's limits.
+  Result<Tensor> read_constant(const TensorMessage& message);
   // The initialisers and nodes of the model's graph, or of a branch inside it.
   Status add_body(const GraphMessage& body);
   // A node that is in the form of the newest opset. `source_op` is what the file called it.
@@ -56,6 +54,16 @@ class GraphBuilder {
   Graph finish() && { return std::move(graph_); }
 
  private:
+  // What all graphs of a model have taken so far.
+  struct Tally {
+    size_t nodes = 0;
+    size_t tensors = 0;
+    int64_t external_size = 0;
+    // What is over this one is not folded, and what is over the other is an error.
+    limits::Allowance folding;
+    limits::Allowance copying;
+  };
+
   TensorId define(const std::string& name, Tensor tensor);
   Tensor declared(const std::string& name) const;
   Result<Tensor> infer(const Node& node, size_t number);
@@ -66,8 +74,8 @@ class GraphBuilder {
   Graph graph_;
   std::map<std::string, TensorId> ids_;
   std::map<std::string, ValueMessage> declarations_;
-  std::map<std::string, int64_t> symbols_;
-  int64_t foldable_bytes_;
+  std::shared_ptr<std::map<std::string, int64_t>> symbols_;
+  std::shared_ptr<Tally> tally_;
   int depth_ = 0;
 };
 

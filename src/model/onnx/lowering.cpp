@@ -74,7 +74,10 @@ class Lowering {
   }
 
  private:
-  std::string fresh_name() { return fmt::format("{}#{}", node.outputs[0], ++helper_count_); }
+  std::string fresh_name() {
+    const std::string_view stem = std::string_view(node.outputs[0]).substr(0, RKNN_MAX_NAME_LEN);
+    return fmt::format("{}#{}", stem, ++helper_count_);
+  }
 
   std::string source_op_;
   int helper_count_ = 0;
@@ -160,11 +163,12 @@ Status lower_prelu(Lowering& lowering) {
 Result<Tensor> tensor_attribute(Lowering& lowering) {
   ASSIGN_OR_RETURN(TensorMessage message, parse_tensor(lowering.node.nested["value"]));
   message.name = lowering.node.outputs[0];
-  return read_constant(message, lowering.builder.file());
+  return lowering.builder.read_constant(message);
 }
 
 Status lower_constant(Lowering& lowering) {
   NodeMessage& node = lowering.node;
+  node.inputs.clear();
   if (node.nested.count("value") > 0) {
     ASSIGN_OR_RETURN(Tensor tensor, tensor_attribute(lowering));
     lowering.builder.add_constant(node.outputs[0], std::move(tensor));
@@ -202,6 +206,9 @@ Status take_branch(Lowering& lowering, bool condition) {
                                  outputs[0], branch.outputs.size());
   }
   RETURN_IF_ERROR(lowering.builder.add_body(branch));
+  lowering.node.attributes = {};
+  lowering.node.attributes.set_origin(Attributes::Origin::kOnnx);
+  lowering.node.nested.clear();
   // Under new names first, since the node's results may hide the branch's.
   Names results;
   for (const ValueMessage& output : branch.outputs) {

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "base/limits.h"
+#include "model/demands.h"
 #include "model/onnx/fields.h"
 
 namespace outcrop::onnx {
@@ -100,6 +102,14 @@ std::string find_text(std::string_view message, uint32_t number) {
   return std::string(find_bytes(message, number).value_or(""));
 }
 
+// A list that is too long keeps one entry too many, so that it is refused by name later.
+template <typename List, typename Entry>
+void add_up_to(size_t most, List& list, Entry entry) {
+  if (list.size() <= most) {
+    list.emplace_back(std::move(entry));
+  }
+}
+
 bool is_own_domain(std::string_view domain) { return domain.empty() || domain == "ai.onnx"; }
 
 void add_entry(std::string_view entry, Entries& entries) {
@@ -137,8 +147,9 @@ ValueMessage read_value(std::string_view bytes) {
     std::vector<Dimension>& dimensions = value.shape.emplace();
     for (Fields fields(*shape); fields.next();) {
       const std::string_view dimension = fields.bytes();
-      dimensions.push_back({find_integer(dimension, value_field::kSizeOfDimension).value_or(-1),
-                            find_text(dimension, value_field::kSymbolOfDimension)});
+      add_up_to(kMaxRank, dimensions,
+                Dimension{find_integer(dimension, value_field::kSizeOfDimension).value_or(-1),
+                          find_text(dimension, value_field::kSymbolOfDimension)});
     }
   }
   return value;
@@ -185,8 +196,10 @@ NodeMessage read_node(std::string_view bytes) {
   std::string domain;
   for (Fields fields(bytes); fields.next();) {
     switch (fields.number()) {
-      case node_field::kInput: node.inputs.emplace_back(fields.bytes()); break;
-      case node_field::kOutput: node.outputs.emplace_back(fields.bytes()); break;
+      case node_field::kInput: add_up_to(limits::kMostOperands, node.inputs, fields.bytes()); break;
+      case node_field::kOutput:
+        add_up_to(limits::kMostOperands, node.outputs, fields.bytes());
+        break;
       case node_field::kName: node.name = fields.bytes(); break;
       case node_field::kOpType: node.op = fields.bytes(); break;
       case node_field::kDomain: domain = fields.bytes(); break;
@@ -200,7 +213,22 @@ NodeMessage read_node(std::string_view bytes) {
   return node;
 }
 
-GraphMessage read_graph(std::string_view bytes) {
+// Two bytes of a file make an entry that takes hundreds, so they are counted first.
+Status check_entry_counts(std::string_view graph) {
+  std::map<uint32_t, size_t> counts;
+  for (Fields fields(graph); fields.next();) {
+    ++counts[std::min<uint32_t>(fields.number(), graph_field::kSparseInitializer)];
+  }
+  // Old files list their weights among the inputs.
+  const size_t tensors = std::max({counts[graph_field::kInitializer], counts[graph_field::kInput],
+                                   counts[graph_field::kValueInfo]});
+  const size_t weights = std::min(counts[graph_field::kInitializer], counts[graph_field::kInput]);
+  return check_counts(counts[graph_field::kNode], tensors, counts[graph_field::kInput] - weights,
+                      counts[graph_field::kOutput]);
+}
+
+Result<GraphMessage> read_graph(std::string_view bytes) {
+  RETURN_IF_ERROR(check_entry_counts(bytes));
   GraphMessage graph;
   for (Fields fields(bytes); fields.next();) {
     switch (fields.number()) {
@@ -218,14 +246,15 @@ GraphMessage read_graph(std::string_view bytes) {
   return graph;
 }
 
-ModelMessage read_whole_model(std::string_view bytes) {
+Result<ModelMessage> read_whole_model(std::string_view bytes) {
   ModelMessage model;
+  std::string_view graph;
   for (Fields fields(bytes); fields.next();) {
     switch (fields.number()) {
       case model_field::kIrVersion: model.ir_version = fields.integer(); break;
       case model_field::kProducerName: model.producer = fields.bytes(); break;
       case model_field::kProducerVersion: model.producer.append(" ").append(fields.bytes()); break;
-      case model_field::kGraph: model.graph = read_graph(fields.bytes()); break;
+      case model_field::kGraph: graph = fields.bytes(); break;
       case model_field::kMetadata: add_entry(fields.bytes(), model.metadata); break;
       case model_field::kOpsetImport:
         if (const std::string_view opset = fields.bytes();
@@ -236,11 +265,12 @@ ModelMessage read_whole_model(std::string_view bytes) {
       default: break;
     }
   }
+  ASSIGN_OR_RETURN(model.graph, read_graph(graph));
   return model;
 }
 
-template <typename Message>
-Result<Message> guarded(Message (*read)(std::string_view), std::string_view bytes) {
+template <typename Message, typename Read>
+Result<Message> guarded(Read read, std::string_view bytes) {
   try {
     return read(bytes);
   } catch (const protozero::exception& error) {
@@ -253,11 +283,15 @@ Result<Message> guarded(Message (*read)(std::string_view), std::string_view byte
 }  // namespace
 
 Result<ModelMessage> parse_model(std::string_view bytes) {
-  return guarded(read_whole_model, bytes);
+  return guarded<ModelMessage>(read_whole_model, bytes);
 }
 
-Result<GraphMessage> parse_graph(std::string_view bytes) { return guarded(read_graph, bytes); }
+Result<GraphMessage> parse_graph(std::string_view bytes) {
+  return guarded<GraphMessage>(read_graph, bytes);
+}
 
-Result<TensorMessage> parse_tensor(std::string_view bytes) { return guarded(read_tensor, bytes); }
+Result<TensorMessage> parse_tensor(std::string_view bytes) {
+  return guarded<TensorMessage>(read_tensor, bytes);
+}
 
 }  // namespace outcrop::onnx

@@ -114,7 +114,7 @@ Result<Shape> split_part(const Site& site) {
   Shape equal(parts, divide_up(shape[axis], static_cast<int64_t>(parts)));
   equal.back() = shape[axis] - equal.front() * static_cast<int64_t>(parts - 1);
   ASSIGN_OR_RETURN(const auto sizes, site.sizes(1, equal));
-  if (sizes.size() != parts ||
+  if (sizes.size() != parts || *std::min_element(sizes.begin(), sizes.end()) < 0 ||
       std::accumulate(sizes.begin(), sizes.end(), int64_t{0}) != shape[axis]) {
     return site.mismatch();
   }

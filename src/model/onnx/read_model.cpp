@@ -5,7 +5,9 @@
 #include <cmath>
 #include <utility>
 
+#include "base/limits.h"
 #include "base/text.h"
+#include "model/demands.h"
 #include "model/onnx/constants.h"
 #include "model/onnx/fields.h"
 #include "model/onnx/lowering.h"
@@ -32,8 +34,9 @@ bool is_batch_symbol(const std::string& symbol, const GraphMessage& graph) {
 Result<DeclaredPort> declare(const ValueMessage& value, bool is_input) {
   const Result<DataType> type = element_type(value.element_type);
   if (!is_input) {
+    const bool has_shape = value.shape && value.shape->size() <= kMaxRank;
     return DeclaredPort{value.name, type.is_ok() ? type.value() : DataType::kFloat32,
-                        value.shape.value_or(std::vector<Dimension>(1))};
+                        has_shape ? *value.shape : std::vector<Dimension>(1)};
   }
   RETURN_IF_ERROR(type.status());
   if (!value.shape) {
@@ -56,6 +59,7 @@ Result<DeclaredPorts> declare_ports(const GraphMessage& graph) {
       ports.inputs.push_back(std::move(port).value());
     }
   }
+  RETURN_IF_ERROR(check_counts(0, 0, ports.inputs.size(), 0));
   for (const ValueMessage& output : graph.outputs) {
     ASSIGN_OR_RETURN(ports.outputs.emplace_back(), declare(output, false));
   }
@@ -138,7 +142,6 @@ Status read_normalization(const Entries& metadata, const Tensor& input, Port& po
 }
 
 Result<ModelInfo> describe_model(const ModelMessage& model, const Graph& graph) {
-  constexpr int64_t kLargestBatch = 4096;
   ModelInfo info = describe_foreign_model(ModelFormat::kOnnx);
   info.container_version = model.ir_version;
   info.toolkit = model.producer;
@@ -153,9 +156,9 @@ Result<ModelInfo> describe_model(const ModelMessage& model, const Graph& graph) 
     const std::string& text = entry->second;
     info.batch_size = 0;
     std::from_chars(text.data(), text.data() + text.size(), info.batch_size);
-    if (info.batch_size < 1 || info.batch_size > kLargestBatch) {
+    if (info.batch_size < 1 || info.batch_size > limits::kLargestBatch) {
       return Status::invalid_model("the metadata '{}' is '{}', not a number from 1 to {}",
-                                   kBatchSizeKey, text, kLargestBatch);
+                                   kBatchSizeKey, text, limits::kLargestBatch);
     }
   }
   return info;
@@ -183,17 +186,15 @@ Result<Graph> build_graph(const ModelMessage& model, const FileBytes& file,
   }
   remove_unused(graph);
   add_native_forms(graph);
-  for (Port& port : graph.inputs) {
-    RETURN_IF_ERROR(read_normalization(model.metadata, graph.tensors[port.tensor], port));
-  }
   return graph;
 }
 
 // Its weights are checked and read now, while their files are at hand.
 Result<Graph> build_waiting_graph(const ModelMessage& model, const FileBytes& file,
                                   const DeclaredPorts& ports) {
+  GraphBuilder builder(model.opset, file);
   for (const TensorMessage& initializer : model.graph.initializers) {
-    RETURN_IF_ERROR(read_constant(initializer, file).status());
+    RETURN_IF_ERROR(builder.read_constant(initializer).status());
   }
   Result<Graph> graph = ports.as_graph({});
   return graph.is_ok() ? std::move(graph) : Status::invalid_model("{}", graph.status().message());
@@ -231,7 +232,13 @@ Result<ModelFile> read_model(FileBytes contents, const std::vector<Shape>& input
   info.declared = std::move(ports);
   info.awaits_shapes = !shapes;
   FileBytes weights = contents;
-  return ModelFile{std::move(contents), std::move(weights), std::move(info), std::move(graph)};
+  ModelFile file = {std::move(contents), std::move(weights), std::move(info), std::move(graph)};
+  RETURN_IF_ERROR(check_demands(file));
+  for (size_t number = 0; shapes && number < file.graph.inputs.size(); ++number) {
+    Port& port = file.graph.inputs[number];
+    RETURN_IF_ERROR(read_normalization(model.metadata, file.graph.tensors[port.tensor], port));
+  }
+  return file;
 }
 
 std::set<std::string_view> known_operators() {

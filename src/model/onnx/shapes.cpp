@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "model/einsum.h"
 #include "model/onnx/constants.h"
@@ -200,7 +201,7 @@ Result<Shape> range(const Site& site) {
   ASSIGN_OR_RETURN(const auto limit, site.reals(1, {NAN}));
   ASSIGN_OR_RETURN(const auto delta, site.reals(2, {NAN}));
   const double count = std::ceil((limit[0] - start[0]) / delta[0]);
-  if (!(count <= kMostElements)) {
+  if (!(count <= limits::kMostElements)) {
     return site.mismatch();
   }
   return Shape{static_cast<int64_t>(std::max(count, 0.0))};

@@ -35,6 +35,12 @@ std::optional<Encoding> encoding_of(const Site& site, const Tensor& quantized) {
   return is_usable ? std::optional(encoding) : std::nullopt;
 }
 
+bool can_hold(DataType type, int64_t zero_point) {
+  int64_t stored = 0;
+  store_element(type, &stored, 0, static_cast<double>(zero_point));
+  return !is_float(type) && type != DataType::kBool && load_integer(type, &stored, 0) == zero_point;
+}
+
 class QuantizationFolder {
  public:
   explicit QuantizationFolder(Graph& graph)
@@ -93,7 +99,8 @@ class QuantizationFolder {
     const Result<std::vector<int64_t>> zero_point = site.sizes(2, {0});
     Encoding& encoding = graph_.tensors[port].encoding;
     if (!scale.is_ok() || scale.value().size() != 1 || !zero_point.is_ok() ||
-        zero_point.value().size() != 1 || !std::isnormal(static_cast<float>(scale.value()[0]))) {
+        zero_point.value().size() != 1 || !std::isnormal(static_cast<float>(scale.value()[0])) ||
+        !can_hold(encoding.type, zero_point.value()[0])) {
       return;
     }
     encoding.scale = static_cast<float>(scale.value()[0]);

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "base/limits.h"
 #include "model/onnx/constants.h"
 
 namespace outcrop::onnx {
@@ -43,7 +44,7 @@ Result<std::vector<int64_t>> Site::integers(size_t number, std::vector<int64_t> 
 Result<std::vector<int64_t>> Site::sizes(size_t number, std::vector<int64_t> fallback) const {
   ASSIGN_OR_RETURN(std::vector<int64_t> list, integers(number, std::move(fallback)));
   for (const int64_t size : list) {
-    if (size < -kMostElements || size > kMostElements) {
+    if (size < -limits::kMostElements || size > limits::kMostElements) {
       return Status::invalid_model("the size {} is too large", size);
     }
   }

@@ -6,11 +6,6 @@ namespace outcrop::rknn {
 
 Result<ChannelTerms> read_channel_terms(const FileTensor& tensor, const Pipeline& pipeline,
                                         int64_t group, int64_t channels) {
-  // Far beyond any layer. It keeps a damaged shape from asking for gigabytes.
-  constexpr int64_t kMostChannels = int64_t{1} << 22;
-  if (channels > kMostChannels) {
-    return Status::invalid_model("it has {} output channels", channels);
-  }
   ChannelTerms terms{std::vector<double>(channels, 0),
                      std::vector<int>(channels, pipeline.zero_term),
                      std::vector<double>(channels, 1)};

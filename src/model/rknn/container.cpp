@@ -105,6 +105,7 @@ Result<Container> open_container(Bytes file) {
 
   Container container;
   container.version = header.version;
+  container.size = payload.size();
   container.flatbuffer = payload;
   if (header.version == kCompactVersion) {
     RETURN_IF_ERROR(split_compact_payload(payload, container));

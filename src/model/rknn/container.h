@@ -13,6 +13,7 @@ inline constexpr std::string_view kMagic = "RKNN";
 
 struct Container {
   uint64_t version = 0;
+  int64_t size = 0;  // Of the payload.
   Bytes flatbuffer;
 
   // The compact container of RV1103 and RV1106 keeps these in front of its FlatBuffer.

@@ -2,59 +2,116 @@
 
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
+#include <vector>
+#include "base/limits.h"
 
 namespace outcrop::rknn {
 namespace {
 
 using Json = nlohmann::json;
 
-// The BSON parser recurses, so a document may not choose its depth.
-class ShallowBuilder : public nlohmann::detail::json_sax_dom_parser<Json> {
- public:
-  explicit ShallowBuilder(Json& result) : json_sax_dom_parser(result, false) {}
+// A value, or a list of them.
+struct Field {
+  bool is_present = false;
+  bool is_flat = true;
+  Attributes::Integers integers = {};
+  Attributes::Reals numbers = {};  // The integers too.
+  std::vector<std::string> texts = {};
+};
 
-  bool start_object(size_t size) { return enter() && json_sax_dom_parser::start_object(size); }
-  bool start_array(size_t size) { return enter() && json_sax_dom_parser::start_array(size); }
-  bool end_object() { return leave() && json_sax_dom_parser::end_object(); }
-  bool end_array() { return leave() && json_sax_dom_parser::end_array(); }
+// From a document of the form {name: {key: field, ...}, ...}, one field for each name. It builds no
+// tree, since nlohmann's allocates in its destructor, where a lack of memory ends the process.
+class FieldReader final : public Json::json_sax_t {
+ public:
+  explicit FieldReader(std::string_view key) : wanted_key_(key) {}
+
+  const std::map<std::string, Field>& fields() const { return fields_; }
+
+  bool null() override { return depth_ == kFieldDepth || note_nesting(); }
+  bool boolean(bool value) override { return number_integer(value ? 1 : 0); }
+  bool number_unsigned(uint64_t value) override {
+    return number_integer(static_cast<int64_t>(value));
+  }
+  bool number_integer(int64_t value) override {
+    return add(&Field::integers, value) && add(&Field::numbers, static_cast<double>(value));
+  }
+  bool number_float(double value, const std::string& /*text*/) override {
+    return add(&Field::numbers, value);
+  }
+  bool string(std::string& value) override { return add(&Field::texts, value); }
+  bool binary(binary_t& /*value*/) override { return note_nesting(); }
+
+  bool start_object(size_t /*size*/) override { return note_nesting() && enter(); }
+  bool start_array(size_t /*size*/) override {
+    return (depth_ == kFieldDepth || note_nesting()) && enter();
+  }
+  bool end_object() override { return leave(); }
+  bool end_array() override { return leave(); }
+
+  bool key(std::string& name) override {
+    if (depth_ == kNameDepth) {
+      entry_ = &(fields_[name] = {});
+    } else if (depth_ == kFieldDepth) {
+      field_ = name == wanted_key_ ? entry_ : nullptr;
+      if (field_ != nullptr) {
+        *field_ = {true};
+      }
+    }
+    return true;
+  }
+
+  bool parse_error(size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& /*error*/) override {
+    return false;
+  }
 
  private:
-  static constexpr int kDeepest = 8;
-  bool enter() { return ++depth_ <= kDeepest; }
-  bool leave() { return --depth_ >= 0; }
+  static constexpr int kNameDepth = 1;
+  static constexpr int kFieldDepth = 2;
 
+  // The BSON parser recurses, so a document may not choose its depth.
+  bool enter() { return ++depth_ <= limits::kDeepestDocument; }
+
+  bool leave() {
+    field_ = --depth_ < kFieldDepth ? nullptr : field_;
+    return true;
+  }
+
+  template <typename Item>
+  bool add(std::vector<Item> Field::*list, const Item& item) {
+    if (field_ != nullptr) {
+      (field_->*list).push_back(item);
+    }
+    return true;
+  }
+
+  bool note_nesting() {
+    if (field_ != nullptr) {
+      field_->is_flat = false;
+    }
+    return true;
+  }
+
+  std::string_view wanted_key_;
+  std::map<std::string, Field> fields_;
+  Field* entry_ = nullptr;  // That of the last name.
+  Field* field_ = nullptr;  // The same, while its wanted key is read.
   int depth_ = 0;
 };
 
-Result<Attributes::Value> attribute_value(const Json& value) {
-  if (value.is_string()) {
-    return Attributes::Value(value.get<std::string>());
+Result<Attributes::Value> attribute_value(const Field& field) {
+  if (!field.is_flat || (!field.numbers.empty() && !field.texts.empty())) {
+    return Status::unsupported("it is neither text nor numbers");
   }
-  // A scalar iterates as a list of itself, and null as an empty one.
-  const auto all = [&](auto holds) { return std::all_of(value.begin(), value.end(), holds); };
-  if (all([](const Json& item) { return item.is_number_integer() || item.is_boolean(); })) {
-    Attributes::Integers integers;
-    for (const Json& item : value) {
-      integers.push_back(item.is_boolean() ? int64_t{item.get<bool>()} : item.get<int64_t>());
-    }
-    return Attributes::Value(integers);
+  if (field.texts.empty()) {
+    return field.integers.size() == field.numbers.size() ? Attributes::Value(field.integers)
+                                                         : Attributes::Value(field.numbers);
   }
-  if (all([](const Json& item) { return item.is_number(); })) {
-    Attributes::Reals reals;
-    for (const Json& item : value) {
-      reals.push_back(item.get<double>());
-    }
-    return Attributes::Value(reals);
+  std::string words;
+  for (const std::string& text : field.texts) {
+    words += (words.empty() ? "" : " ") + text;
   }
-  if (all([](const Json& item) { return item.is_string(); })) {
-    std::string words;
-    for (const Json& item : value) {
-      words += (words.empty() ? "" : " ") + item.get<std::string>();
-    }
-    return Attributes::Value(words);
-  }
-  return Status::unsupported("it is neither text nor numbers");
+  return Attributes::Value(words);
 }
 
 }  // namespace
@@ -64,18 +121,17 @@ Status read_bson_attributes(Bytes bytes, Attributes& attributes) {
       bytes.text().back() != '\0') {
     return Status::ok();
   }
-  Json document;
-  ShallowBuilder builder(document);
+  FieldReader reader("value");
   const std::string_view text = bytes.text();
-  if (!Json::sax_parse(text.begin(), text.end(), &builder, Json::input_format_t::bson)) {
+  if (!Json::sax_parse(text.begin(), text.end(), &reader, Json::input_format_t::bson)) {
     return Status::invalid_model("its attributes are no valid BSON");
   }
   attributes.set_origin(Attributes::Origin::kVendor);
-  for (const auto& [name, entry] : document.items()) {
-    if (!entry.contains("value")) {
+  for (const auto& [name, field] : reader.fields()) {
+    if (!field.is_present) {
       return Status::invalid_model("its attribute '{}' has no value", name);
     }
-    Result<Attributes::Value> value = attribute_value(entry["value"]);
+    Result<Attributes::Value> value = attribute_value(field);
     RETURN_IF_ERROR(value.status().within(fmt::format("attribute '{}'", name)));
     attributes.set(name, std::move(value).value());
   }
@@ -87,14 +143,13 @@ Result<std::map<std::string, std::string>> read_port_types(std::string_view json
   if (json.empty()) {
     return types;
   }
-  Json document;
-  ShallowBuilder builder(document);
-  if (!Json::sax_parse(json.begin(), json.end(), &builder)) {
+  FieldReader reader("dtype");
+  if (!Json::sax_parse(json.begin(), json.end(), &reader)) {
     return Status::invalid_model("the model is damaged: its list of tensor types is no JSON");
   }
-  for (const auto& [name, entry] : document.items()) {
-    if (entry.contains("dtype") && entry["dtype"].is_string()) {
-      types[name] = entry["dtype"].get<std::string>();
+  for (const auto& [name, field] : reader.fields()) {
+    if (field.is_flat && field.texts.size() == 1) {
+      types[name] = field.texts.front();
     }
   }
   return types;

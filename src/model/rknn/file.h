@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/limits.h"
 #include "base/shape.h"
 #include "model/attributes.h"
 #include "model/model_file.h"
@@ -63,6 +64,7 @@ struct Normalization {
 struct File {
   ModelInfo info;
   bool has_borrowed_weights = false;
+  limits::Allowance allowance;  // What its tables have left of it.
   // The verified table that all this came from. The other one is null.
   const file::Graph* graph = nullptr;
   const file::CompactGraph* compact_graph = nullptr;

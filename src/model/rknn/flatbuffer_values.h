@@ -6,9 +6,32 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "base/bytes.h"
 
 namespace outcrop::rknn {
+
+// A table takes this much with the offset that leads to it, unless several offsets share one.
+inline flatbuffers::Verifier verifier_of(Bytes bytes) {
+  constexpr int64_t kSmallestTable = 2 * sizeof(flatbuffers::uoffset_t);
+  constexpr int64_t kMostTables = 1 << 22;
+  constexpr flatbuffers::uoffset_t kDeepest = 16;
+  return {
+      bytes.data(), static_cast<size_t>(bytes.size()), kDeepest,
+      static_cast<flatbuffers::uoffset_t>(std::min(bytes.size() / kSmallestTable, kMostTables))};
+}
+
+// An entry of a relocation table.
+struct RelocationSite {
+  uint32_t offset;  // In the tensor.
+  uint32_t word;
+
+  explicit RelocationSite(uint64_t entry = 0)
+      : offset(static_cast<uint32_t>(entry)), word(static_cast<uint32_t>(entry >> kHalfBits)) {}
+
+ private:
+  static constexpr int kHalfBits = 32;
+};
 
 inline std::string text_of(const flatbuffers::String* text) {
   return text == nullptr ? "" : text->str();
@@ -25,7 +48,7 @@ std::vector<To> list_of(const flatbuffers::Vector<From>* vector) {
   const Bytes bytes = bytes_of(vector);
   std::vector<To> list(bytes.size() / sizeof(From));
   for (size_t i = 0; i < list.size(); ++i) {
-    list[i] = bytes.element<From>(static_cast<int64_t>(i));
+    list[i] = static_cast<To>(bytes.element<From>(static_cast<int64_t>(i)));
   }
   return list;
 }

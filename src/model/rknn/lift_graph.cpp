@@ -58,6 +58,7 @@ class GraphLifter {
   GraphLifter(const File& file, GraphOrigin& origin)
       : file_(file),
         origin_(origin),
+        allowance_(file.allowance),
         npu_(find_npu_registers(file.info.npu_design)),
         ids_(file.tensors.size(), kNoTensor),
         is_written_(file.tensors.size(), false) {}
@@ -209,7 +210,7 @@ class GraphLifter {
   }
 
   // Replaces the vendor's fused and register-bound operators with our own.
-  Status lower(const FileNode& source, Node& node) const {
+  Status lower(const FileNode& source, Node& node) {
     constexpr std::string_view kRelu = "Relu";
     const std::string stem = node.op.substr(0, node.op.rfind(kRelu));
     const bool has_relu = ends_with(node.op, kRelu) && is_among(stem, kOperatorsWithRelu);
@@ -223,6 +224,7 @@ class GraphLifter {
           node.outputs[0] == kNoTensor) {
         return Status::invalid_model("it lacks its input or its output");
       }
+      RETURN_IF_ERROR(is_table ? Status::ok() : spend_on_channels(node));
       RETURN_IF_ERROR(is_npu_convolution ? lower_convolution(source, node)
                                          : lower_to_function(source, is_table, node));
     }
@@ -230,6 +232,15 @@ class GraphLifter {
       node.function.activation.bounds.low = 0;
     }
     return Status::ok();
+  }
+
+  // A function has several numbers for each channel, for which the file need not hold a byte.
+  Status spend_on_channels(const Node& node) {
+    constexpr int64_t kBytesPerChannel = 32;
+    const Shape& shape =
+        graph_.tensors[is_convolution(node.op) ? node.outputs[0] : node.inputs[0]].shape;
+    return allowance_.spend(shape.size() > kChannelAxis ? shape[kChannelAxis] * kBytesPerChannel
+                                                        : 0);
   }
 
   Status lower_convolution(const FileNode& source, Node& node) const {
@@ -256,6 +267,7 @@ class GraphLifter {
 
   const File& file_;
   GraphOrigin& origin_;
+  limits::Allowance allowance_;
   std::optional<NpuRegisters> npu_;
   Graph graph_;
   LoadedTables tables_;

@@ -2,12 +2,10 @@
 
 #include <cmath>
 #include <cstring>
-#include <limits>
+#include "base/limits.h"
 
 namespace outcrop::rknn {
 namespace {
-
-constexpr int64_t kMostBytes = std::numeric_limits<int32_t>::max();
 
 Result<Tensor> lift_description(const FileTensor& source) {
   const std::optional<DataType> type = data_type_of_onnx(static_cast<int>(source.element_type));
@@ -26,7 +24,7 @@ Result<Tensor> lift_description(const FileTensor& source) {
     tensor.encoding.zero_point = source.zero_point.empty() ? 0 : source.zero_point[0];
   }
   const int32_t zero_point = tensor.encoding.zero_point;
-  if (!std::isfinite(tensor.encoding.scale) || tensor.byte_size() > kMostBytes ||
+  if (!std::isfinite(tensor.encoding.scale) || tensor.byte_size() > limits::kLargestTensor ||
       (*type == DataType::kInt8 && (zero_point < INT8_MIN || zero_point > INT8_MAX))) {
     return Status::invalid_model("tensor '{}' has the shape {}, scale {} and zero point {}",
                                  tensor.name, to_string(tensor.shape), tensor.encoding.scale,
@@ -44,7 +42,8 @@ Status too_little_data(const FileTensor& source) {
 // From [N, C1, H, W, C2], where each H x W surface of more than one pixel is padded.
 Status read_blocked(const FileTensor& source, Tensor& tensor) {
   const Shape& native = source.native_shape;
-  if (native.size() != kBlockedRank || !is_within(native, kMostBytes) || tensor.shape.size() < 2) {
+  if (native.size() != kBlockedRank || !is_within(native, limits::kLargestTensor) ||
+      tensor.shape.size() < 2) {
     return too_little_data(source);
   }
   const int64_t channels = tensor.shape[1];

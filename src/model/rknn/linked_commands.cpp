@@ -23,7 +23,6 @@ std::vector<Element> copy_of(Bytes bytes) {
 
 Status read_sites(const std::vector<const file::Relocation*>& relocations, const File& file,
                   NpuProgram& program) {
-  constexpr int kHalfBits = 32;
   std::map<std::string_view, int32_t> indices;
   for (size_t index = 0; index < file.tensors.size(); ++index) {
     // A table's tasks copy a few bytes onto themselves, so any address will do.
@@ -33,12 +32,11 @@ Status read_sites(const std::vector<const file::Relocation*>& relocations, const
   }
   for (const file::Relocation* relocation : relocations) {
     const auto tensor = indices.find(text_of(relocation->tensor_name()));
-    for (const uint64_t site : list_of<uint64_t>(relocation->sites())) {
-      if (tensor == indices.end() || site >> kHalfBits >= program.words.size()) {
+    for (const RelocationSite site : list_of<RelocationSite>(relocation->sites())) {
+      if (tensor == indices.end() || site.word >= program.words.size()) {
         return damaged("relocations");
       }
-      program.sites.push_back(
-          {static_cast<uint32_t>(site >> kHalfBits), tensor->second, static_cast<uint32_t>(site)});
+      program.sites.push_back({site.word, tensor->second, site.offset});
     }
   }
   for (uint32_t word = 0; word < program.words.size(); ++word) {
@@ -108,7 +106,7 @@ Result<std::vector<const file::InputPatches*>> verified_patches(const void* grap
                                                                 Bytes contents) {
   const auto& table = *static_cast<const flatbuffers::Table*>(graph);
   const flatbuffers::voffset_t field = flatbuffers::FieldIndexToOffset(slot);
-  flatbuffers::Verifier verifier(contents.data(), contents.size());
+  flatbuffers::Verifier verifier = verifier_of(contents);
   if (!table.VerifyOffset(verifier, field)) {
     return damaged("input patches");
   }
@@ -146,8 +144,9 @@ Status read_pixel_readers(const void* graph, int strides_slot, const File& file,
   ASSIGN_OR_RETURN(const auto strides, verified_patches(graph, strides_slot, contents));
   ASSIGN_OR_RETURN(const auto conversions, verified_patches(graph, strides_slot + 1, contents));
   for (size_t entry = 0; entry < strides.size(); ++entry) {
+    const flatbuffers::String* name = strides[entry]->tensor_name();
     const auto input = std::find_if(file.inputs.begin(), file.inputs.end(), [&](int32_t index) {
-      return file.tensors[index].name == text_of(strides[entry]->tensor_name());
+      return file.tensors[index].name == flatbuffers::GetStringView(name);
     });
     const auto stride_tasks = tables_of(strides[entry]->tasks());
     const auto conversion_tasks =

@@ -3,6 +3,7 @@
 #include <flatbuffers/flatbuffers.h>
 
 #include "model/rknn/flatbuffer_values.h"
+#include "model/rknn/unfolded_size.h"
 
 namespace outcrop::rknn {
 namespace {
@@ -26,16 +27,6 @@ void read_field(const flatbuffers::Table& table, flatbuffers::voffset_t slot,
   }
 }
 
-const flatbuffers::TypeTable* type_of(file::Options tag) {
-  const flatbuffers::TypeTable& options = *file::OptionsTypeTable();
-  for (size_t member = 0; member < options.num_elems; ++member) {
-    if (options.values[member] == static_cast<int64_t>(tag)) {
-      return options.type_refs[options.type_codes[member].sequence_ref]();
-    }
-  }
-  return nullptr;
-}
-
 }  // namespace
 
 Status read_options(file::Options tag, const void* table, Attributes& attributes) {
@@ -45,7 +36,8 @@ Status read_options(file::Options tag, const void* table, Attributes& attributes
   }
   // The verifier has not looked at such a table. Many operators can do without it, and a BSON
   // document repeats it.
-  const flatbuffers::TypeTable* type = type_of(tag);
+  const flatbuffers::TypeTable* type =
+      member_of_union(*file::OptionsTypeTable(), static_cast<int64_t>(tag));
   if (type == nullptr) {
     attributes.set_origin(Attributes::Origin::kUnreadable);
     return Status::ok();

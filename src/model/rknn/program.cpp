@@ -105,6 +105,9 @@ Result<NpuProgram> assemble_program(const File& file, const ModelFile& model) {
                    is_linked
                        ? read_linked_commands(file, model.contents.bytes, soc->npu_cores, program)
                        : link_loose_commands(file, soc->npu_cores, program));
+  if (!is_linked) {
+    program.commands_offset.reset();  // The commands are ours, and fit in no tensor of the file.
+  }
   RETURN_IF_ERROR(check_weights_are_there(file, program));
   if (!file.shared_blobs.empty()) {
     if (file.has_borrowed_weights) {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "model/demands.h"
 #include "model/rknn/chain.h"
 #include "model/rknn/container.h"
 #include "model/rknn/lift_graph.h"
@@ -29,8 +30,10 @@ Result<ModelFile> read_model(FileBytes contents, const ModelFile* donor, size_t 
   GraphOrigin origin;
   ASSIGN_OR_RETURN(Graph graph, lift_graph(file, origin));
   FileBytes weights = donor != nullptr && file.has_borrowed_weights ? donor->weights : contents;
-  return ModelFile{std::move(contents), std::move(weights), std::move(file.info), std::move(graph),
-                   std::move(origin)};
+  ModelFile model = {std::move(contents), std::move(weights), std::move(file.info),
+                     std::move(graph), std::move(origin)};
+  RETURN_IF_ERROR(check_demands(model));
+  return model;
 }
 
 Result<NpuProgram> read_npu_program(const ModelFile& model) {

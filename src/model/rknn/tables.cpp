@@ -1,18 +1,21 @@
 #include "model/rknn/tables.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "base/environment.h"
+#include "model/demands.h"
+#include "model/npu_program.h"
 #include "model/rknn/documents.h"
 #include "model/rknn/flatbuffer_values.h"
 #include "model/rknn/options.h"
+#include "model/rknn/unfolded_size.h"
 
 namespace outcrop::rknn {
 namespace {
 
-constexpr int64_t kMostElements = std::numeric_limits<int32_t>::max();
+// Tiled weights have the longest: six numbers for each of a few kinds of tile.
+constexpr size_t kLongestNativeShape = 96;
 
 template <typename... Args>
 Status damaged(Status::Format<Args...> format, Args&&... args) {
@@ -21,12 +24,12 @@ Status damaged(Status::Format<Args...> format, Args&&... args) {
 }
 
 template <typename Root>
-Result<const Root*> verified_root(Bytes flatbuffer) {
+Result<const Root*> verified_root(Bytes flatbuffer, limits::Allowance& allowance) {
   if (flatbuffer.size() >= int64_t{FLATBUFFERS_MAX_BUFFER_SIZE} ||
       reinterpret_cast<uintptr_t>(flatbuffer.data()) % alignof(uint32_t) != 0) {
     return damaged("its FlatBuffer is too large or not aligned");
   }
-  flatbuffers::Verifier verifier(flatbuffer.data(), flatbuffer.size());
+  flatbuffers::Verifier verifier = verifier_of(flatbuffer);
   if (!verifier.VerifyBuffer<Root>(file::ModelIdentifier())) {
     return damaged("its FlatBuffer does not verify");
   }
@@ -34,6 +37,12 @@ Result<const Root*> verified_root(Bytes flatbuffer) {
   if (tables_of(root->graphs()).empty()) {
     return damaged("it has no graph");
   }
+  const auto size_of_list = [](const auto* list) { return list == nullptr ? 0 : list->size(); };
+  for (const auto* graph : tables_of(root->graphs())) {
+    RETURN_IF_ERROR(check_counts(size_of_list(graph->nodes()), size_of_list(graph->tensors()),
+                                 size_of_list(graph->inputs()), size_of_list(graph->outputs())));
+  }
+  RETURN_IF_ERROR(allowance.spend(unfolded_size(root, *Root::MiniReflectTypeTable())));
   return root;
 }
 
@@ -65,8 +74,12 @@ Result<FileTensor> read_tensor(const TensorTable& table) {
   tensor.zero_point = list_of<int32_t>(table.zero_point());
   tensor.size = table.size();
   tensor.offset = table.offset();
-  if (tensor.shape.size() > kMaxRank || !is_within(tensor.shape, kMostElements)) {
+  if (tensor.shape.size() > kMaxRank || !is_within(tensor.shape, limits::kLargestTensor)) {
+    tensor.shape.resize(std::min(tensor.shape.size(), kMaxRank + 1));
     return damaged("tensor '{}' has the shape {}", tensor.name, to_string(tensor.shape));
+  }
+  if (tensor.native_shape.size() > kLongestNativeShape) {
+    return damaged("tensor '{}' has {} native axes", tensor.name, tensor.native_shape.size());
   }
   return tensor;
 }
@@ -88,11 +101,10 @@ void borrow_missing_data(const File* donor, FileTensor& tensor, File& file) {
 
 // As the vendor's runtime counts them.
 void measure_memory(File& file) {
-  constexpr int64_t kWeightAlignment = 64;
   ModelInfo& info = file.info;
   for (const FileTensor& tensor : file.tensors) {
     if (tensor.is_constant()) {
-      info.weight_size += round_up(tensor.data.size(), kWeightAlignment);
+      info.weight_size += round_up(tensor.data.size(), kNpuAlignment);
     } else if (tensor.kind >= file::TensorKind::Input &&
                tensor.kind <= file::TensorKind::Internal) {
       info.internal_size = std::max(info.internal_size, tensor.offset + tensor.size);
@@ -128,7 +140,6 @@ Result<FileNode> read_node(const NodeTable& table, const File& file) {
 }
 
 void read_relocations(const std::vector<const file::Relocation*>& relocations, File& file) {
-  constexpr int kHalfBits = 32;
   std::map<std::string_view, Bytes> constants;
   for (const FileTensor& tensor : file.tensors) {
     if (!tensor.data.empty()) {
@@ -140,10 +151,9 @@ void read_relocations(const std::vector<const file::Relocation*>& relocations, F
     if (constant == constants.end()) {
       continue;
     }
-    for (const uint64_t site : list_of<uint64_t>(relocation->sites())) {
-      const auto offset = static_cast<uint32_t>(site);
-      if (constant->second.holds(offset, 0)) {
-        file.constants_of_words.emplace(site >> kHalfBits, constant->second.from(offset));
+    for (const RelocationSite site : list_of<RelocationSite>(relocation->sites())) {
+      if (constant->second.holds(site.offset, 0)) {
+        file.constants_of_words.emplace(site.word, constant->second.from(site.offset));
       }
     }
   }
@@ -179,6 +189,28 @@ Status attach_task_list(Bytes tasks, Bytes registers, File& file) {
     }
     file.nodes[record.node].tasks.push_back(
         {record.enable_mask, registers.part(position, size), false, position / kCommandSize});
+  }
+  return Status::ok();
+}
+
+// Many tensors can name one blob, many tasks the same words, and many nodes one tensor. Later steps
+// copy or go through each of them.
+Status spend_on_references(File& file) {
+  for (const FileTensor& tensor : file.tensors) {
+    RETURN_IF_ERROR(file.allowance.spend(tensor.data.size()));
+  }
+  for (const FileNode& node : file.nodes) {
+    for (const Task& task : node.tasks) {
+      RETURN_IF_ERROR(file.allowance.spend(task.words.size()));
+    }
+    for (const std::vector<int32_t>* indices : {&node.inputs, &node.outputs}) {
+      for (const int32_t index : *indices) {
+        const FileTensor& tensor = file.tensors[index];
+        RETURN_IF_ERROR(file.allowance.spend(
+            static_cast<int64_t>(node.name.size() + tensor.name.size() + tensor.scale.size() +
+                                 tensor.zero_point.size() + tensor.streams.size())));
+      }
+    }
   }
   return Status::ok();
 }
@@ -278,15 +310,16 @@ Status list_shape_sets(const file::Model& model, File& file) {
   return Status::ok();
 }
 
-Result<File> read_full(const Container& container, const File* donor, size_t shape_set) {
-  ASSIGN_OR_RETURN(const file::Model* model, verified_root<file::Model>(container.flatbuffer));
-  File file;
+Status read_full(const Container& container, const File* donor, size_t shape_set, File& file) {
+  ASSIGN_OR_RETURN(const file::Model* model,
+                   verified_root<file::Model>(container.flatbuffer, file.allowance));
   file.info = read_info(*model, container);
   file.info.is_dynamic = text_of(model->shape_mode()) == "dynamic_shape";
   const std::string batch_text = text_of(model->batch_size());
   const int batch_size = batch_text.empty() ? 1 : parse_integer(batch_text).value_or(-1);
-  if (batch_size < 0) {
-    return damaged("its batch size is '{}'", batch_text);
+  if (batch_size < 0 || batch_size > limits::kLargestBatch) {
+    return damaged("its batch size is '{}', not a number up to {}", batch_text,
+                   limits::kLargestBatch);
   }
   file.info.batch_size = std::max(batch_size, 1);
   ASSIGN_OR_RETURN(file.input_types, read_port_types(text_of(model->input_formats())));
@@ -303,16 +336,14 @@ Result<File> read_full(const Container& container, const File* donor, size_t sha
   }
   RETURN_IF_ERROR(attach_task_list(data_of_kind(file, file::TensorKind::Tasks),
                                    data_of_kind(file, file::TensorKind::Registers), file));
-  RETURN_IF_ERROR(file.info.is_dynamic ? list_shape_sets(*model, file) : Status::ok());
-  return file;
+  return file.info.is_dynamic ? list_shape_sets(*model, file) : Status::ok();
 }
 
 // ---- The compact container
 
-Result<File> read_compact(const Container& container, const File* donor) {
+Status read_compact(const Container& container, const File* donor, File& file) {
   ASSIGN_OR_RETURN(const file::CompactModel* model,
-                   verified_root<file::CompactModel>(container.flatbuffer));
-  File file;
+                   verified_root<file::CompactModel>(container.flatbuffer, file.allowance));
   file.info = read_info(*model, container);
   const file::CompactGraph& graph = *model->graphs()->Get(0);
   file.compact_graph = &graph;
@@ -329,15 +360,18 @@ Result<File> read_compact(const Container& container, const File* donor) {
     file.tensors.push_back(std::move(tensor));
   }
   RETURN_IF_ERROR(read_graph(graph, file));
-  RETURN_IF_ERROR(attach_task_list(container.tasks, container.registers, file));
-  return file;
+  return attach_task_list(container.tasks, container.registers, file);
 }
 
 }  // namespace
 
 Result<File> read_tables(const Container& container, const File* donor, size_t shape_set) {
-  return container.is_compact ? read_compact(container, donor)
-                              : read_full(container, donor, shape_set);
+  File file;
+  file.allowance.add_file_bytes(container.size + (donor == nullptr ? 0 : donor->info.weight_size));
+  RETURN_IF_ERROR(container.is_compact ? read_compact(container, donor, file)
+                                       : read_full(container, donor, shape_set, file));
+  RETURN_IF_ERROR(spend_on_references(file));
+  return file;
 }
 
 }  // namespace outcrop::rknn

@@ -4,6 +4,7 @@
 
 #include "text/base/error.h"
 #include "text/base/half.h"
+#include "text/gguf/limits.h"
 
 namespace outcrop::text {
 namespace {
@@ -14,10 +15,15 @@ constexpr uint32_t kNewestVersion = 3;
 constexpr size_t kDefaultAlignment = 32;
 constexpr uint32_t kStringType = 8;
 constexpr uint32_t kArrayType = 9;
-constexpr uint32_t kMostDimensions = 4;
 
 [[noreturn]] void damaged(const std::string& fault) {
   refuse_model("the GGUF file is damaged: ", fault);
+}
+
+void check_count(uint64_t count, uint64_t most, const std::string& subject) {
+  if (count > most) {
+    refuse_model("the GGUF file has ", count, " ", subject, ", and the limit is ", most);
+  }
 }
 
 struct NumberType {
@@ -95,6 +101,7 @@ GgufFile::Value read_value(Cursor& cursor, std::string_view key) {
   if (type == kArrayType) {
     type = cursor.read<uint32_t>();
     count = cursor.read<uint64_t>();
+    check_count(count, limits::kLongestList, "values in " + quoted_name(key));
   }
   const std::string_view start = cursor.rest();
   if (type == kStringType) {
@@ -115,13 +122,11 @@ struct Entry {
 };
 
 Entry read_entry(Cursor& cursor) {
-  // No real tensor is near it, and below it the bytes of a row fit 32 bits.
-  constexpr uint64_t kLargestSide = 1U << 28;
   Entry entry;
   entry.name = cursor.read_string();
   const std::string subject = "tensor " + quoted_name(entry.name);
   const auto dimensions = cursor.read<uint32_t>();
-  if (dimensions == 0 || dimensions > kMostDimensions) {
+  if (dimensions == 0 || dimensions > limits::kMostDimensions) {
     damaged(subject + " has " + std::to_string(dimensions) + " dimensions");
   }
   Tensor& tensor = entry.tensor;
@@ -130,7 +135,7 @@ Entry read_entry(Cursor& cursor) {
   for (uint32_t axis = 0; axis < dimensions; ++axis) {
     const auto length = cursor.read<uint64_t>();
     size_t& side = axis == 0 ? tensor.columns : tensor.rows;
-    if (length == 0 || length > kLargestSide / side) {
+    if (length == 0 || length > limits::kLargestSide / side) {
       damaged(subject + " has a dimension of " + std::to_string(length));
     }
     side *= length;
@@ -168,6 +173,8 @@ GgufFile::GgufFile(const std::string& path, Parts parts) : mapping_(path) {
   read_magic_and_version(cursor, path);
   const auto tensor_count = cursor.read<uint64_t>();
   const auto key_count = cursor.read<uint64_t>();
+  check_count(tensor_count, limits::kMostTensors, "tensors");
+  check_count(key_count, limits::kMostKeys, "keys");
   for (uint64_t index = 0; index < key_count; ++index) {
     const std::string_view key = cursor.read_string();
     metadata_[key] = read_value(cursor, key);
@@ -179,9 +186,9 @@ GgufFile::GgufFile(const std::string& path, Parts parts) : mapping_(path) {
 
 void GgufFile::read_tensors(std::string_view rest, uint64_t count) {
   Cursor cursor(rest);
-  std::vector<Entry> entries;
-  for (uint64_t index = 0; index < count; ++index) {
-    entries.push_back(read_entry(cursor));  // NOLINT: the count is too doubtful to reserve by.
+  std::vector<Entry> entries(count);
+  for (Entry& entry : entries) {
+    entry = read_entry(cursor);
   }
   const size_t alignment = integer("general.alignment", kDefaultAlignment);
   if (alignment == 0) {

@@ -111,6 +111,12 @@ const SocInfo* soc_with_hardware_version(uint32_t version) {
 }
 
 Status refusal_error(const Survey::Refusal& refusal) {
+  // The kernel says so before it looks at the path, so a PC gets this answer too.
+  if (refusal.error == EMFILE || refusal.error == ENFILE) {
+    return Status::error(RKNN_ERR_DEVICE_UNAVAILABLE,
+                         "cannot look for the NPU: {}; close some, or raise `ulimit -n`",
+                         errno_text(refusal.error));
+  }
   const std::string_view cure =
       refusal.error == EACCES
           ? "add the user to the group that owns it, as a rule 'render' or 'video'"

@@ -16,7 +16,8 @@ Status driver_error(int error, std::string_view work) {
                        "the NPU's driver failed to {}: {}; see dmesg", work, errno_text(error));
 }
 
-Status allocation_error(int error, int64_t size, std::optional<int> domain) {
+Status allocation_error(int error, int64_t size, std::optional<int> domain,
+                        std::optional<int64_t> held) {
   if (error == ENODEV || error == ENXIO) {
     return driver_error(error, "allocate");
   }
@@ -27,10 +28,12 @@ Status allocation_error(int error, int64_t size, std::optional<int> domain) {
                          size, errno_text(error));
   }
   // A full domain shows as any of ENOMEM, ENOSPC, EFAULT and EINVAL.
-  return Status::error(RKNN_ERR_MALLOC_FAIL,
-                       "the NPU's driver cannot allocate {} bytes in the IOMMU domain {}: {}; the "
-                       "RAM or the domain's 4 GiB are full, so destroy what is no longer needed",
-                       size, *domain, errno_text(error));
+  return Status::error(
+      RKNN_ERR_MALLOC_FAIL,
+      "the NPU's driver cannot allocate {} bytes in the IOMMU domain {}{}: {}; the "
+      "RAM or the domain's 4 GiB are full, so destroy what is no longer needed",
+      size, *domain, held ? fmt::format(", where this process has {}", *held) : "",
+      errno_text(error));
 }
 
 Status timeout_error(int64_t milliseconds) {

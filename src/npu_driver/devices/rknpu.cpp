@@ -63,15 +63,20 @@ class Rknpu final : public Device {
  private:
   class Use;
 
+  // The caller holds the lock of the objects.
   Status cannot_allocate(int error, const CreateArgument& asked) const {
+    int64_t held = 0;
+    for (const auto& [key, object] : objects_) {
+      held += object.facts.domain == asked.domain ? static_cast<int64_t>(object.facts.size) : 0;
+    }
     return allocation_error(error, static_cast<int64_t>(asked.size),
-                            has_iommu_ ? std::optional(asked.domain) : std::nullopt);
+                            has_iommu_ ? std::optional(asked.domain) : std::nullopt, held);
   }
   int create(CreateArgument& argument) const;
   void destroy(const CreateArgument& facts) const;
   Result<Mapping> map(const CreateArgument& facts) const;
   std::optional<uint32_t> import_handle(int dma_buf, int domain) const;
-  std::shared_ptr<Use> use(const CreateArgument& facts);
+  std::shared_ptr<Use> use(const CreateArgument& facts, UniqueFd dma_buf = {});
   void end_use(uint64_t object);
   rknpu::SubmitArgument describe(const Job& job) const;
   int submit(rknpu::SubmitArgument& argument) const;
@@ -147,12 +152,23 @@ void Rknpu::destroy(const CreateArgument& facts) const {
   node_.send(Request::kDestroy, argument);
 }
 
-std::shared_ptr<Rknpu::Use> Rknpu::use(const CreateArgument& facts) {
-  Object& object = objects_[facts.object];
-  if (object.users == 0) {
-    object.facts = facts;
+// It takes over a new buffer of the driver's, also if it throws.
+std::shared_ptr<Rknpu::Use> Rknpu::use(const CreateArgument& facts, UniqueFd dma_buf) {
+  const bool is_new = objects_.count(facts.object) == 0;
+  try {
+    Object& object = objects_[facts.object];
+    if (is_new) {
+      object.facts = facts;
+      object.dma_buf = std::move(dma_buf);
+    }
+    return std::make_shared<Use>(std::static_pointer_cast<Rknpu>(shared_from_this()), object);
+  } catch (const std::bad_alloc&) {
+    if (is_new) {
+      destroy(facts);
+      objects_.erase(facts.object);
+    }
+    throw;
   }
-  return std::make_shared<Use>(std::static_pointer_cast<Rknpu>(shared_from_this()), object);
 }
 
 void Rknpu::end_use(uint64_t object) {
@@ -198,9 +214,9 @@ Result<Memory> Rknpu::allocate(const Allocation& allocation) {
   if (error != 0) {
     return cannot_allocate(error, plain);
   }
-  const std::shared_ptr<Use> memory = use(facts);
+  const std::shared_ptr<Use> memory =
+      use(facts, UniqueFd(node_.is_drm() ? -1 : static_cast<int>(facts.handle)));
   memory->object().needs_sync = allocation.is_cacheable;
-  memory->object().dma_buf = UniqueFd(node_.is_drm() ? -1 : static_cast<int>(facts.handle));
   if (facts.address + facts.size - 1 > UINT32_MAX) {
     return cannot_allocate(ERANGE, plain);
   }

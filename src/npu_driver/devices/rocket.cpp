@@ -72,22 +72,24 @@ constexpr unsigned long kFinish = DRM_IOW(kFinishNumber, FinishArgument);
 
 class RocketMemory final : public mem::DeviceMemory {
  public:
-  RocketMemory(std::shared_ptr<const UniqueFd> fd, const CreateArgument& facts)
-      : fd_(std::move(fd)), handle_(facts.handle) {
-    address_ = static_cast<uint32_t>(facts.address);
-    size_ = facts.size;
-  }
+  explicit RocketMemory(std::shared_ptr<const UniqueFd> fd) : fd_(std::move(fd)) {}
   RocketMemory(const RocketMemory&) = delete;
   RocketMemory& operator=(const RocketMemory&) = delete;
   ~RocketMemory() override {
     mapping_ = {};
-    drm::close_handle(fd_->get(), handle_);
+    if (handle_ != 0) {
+      drm::close_handle(fd_->get(), handle_);
+    }
   }
 
   uint32_t handle() const { return handle_; }
 
-  Status map(uint64_t offset) {
-    ASSIGN_OR_RETURN(mapping_, Mapping::create(fd_->get(), size_, static_cast<int64_t>(offset)));
+  Status adopt(const CreateArgument& facts) {
+    handle_ = facts.handle;
+    address_ = static_cast<uint32_t>(facts.address);
+    size_ = facts.size;
+    ASSIGN_OR_RETURN(mapping_,
+                     Mapping::create(fd_->get(), size_, static_cast<int64_t>(facts.offset)));
     data_ = mapping_.data();
     return Status::ok();
   }
@@ -116,7 +118,7 @@ class RocketMemory final : public mem::DeviceMemory {
 
  private:
   std::shared_ptr<const UniqueFd> fd_;
-  uint32_t handle_;
+  uint32_t handle_ = 0;  // No buffer has this one.
   Mapping mapping_;
 };
 
@@ -173,12 +175,13 @@ Result<std::shared_ptr<RocketMemory>> Rocket::create(int64_t size) const {
   if (whole_pages > UINT32_MAX) {
     return allocation_error(ERANGE, size, 0);
   }
+  auto memory =
+      std::make_shared<RocketMemory>(fd_);  // First, or its failure would lose the buffer.
   CreateArgument facts = {static_cast<uint32_t>(whole_pages), 0, 0, 0};
   if (retried_ioctl(fd_->get(), kCreate, &facts) < 0) {
     return allocation_error(errno, size, 0);
   }
-  auto memory = std::make_shared<RocketMemory>(fd_, facts);
-  RETURN_IF_ERROR(memory->map(facts.offset));
+  RETURN_IF_ERROR(memory->adopt(facts));
   return memory;
 }
 

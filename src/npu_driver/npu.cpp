@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/rknn/read_model.h"
+#include "npu_driver/bounds.h"
 #include "npu_driver/npu_context.h"
 #include "npu_driver/unchain.h"
 
@@ -66,6 +67,7 @@ Status Npu::supports(const Graph& graph, const Node& node) const {
 Status Npu::plan(const std::vector<Placement>& placements) {
   ASSIGN_OR_RETURN(Plan plan,
                    Plan::create(model_, program_, placements, *this, device_->traits(), role_));
+  RETURN_IF_ERROR(check_bounds(plan, device_->traits()));
   plan_ = std::make_unique<Plan>(std::move(plan));
   return Status::ok();
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "npu_driver/reach.h"
 
 namespace outcrop::npu_driver {
@@ -106,6 +107,7 @@ class Planner {
     ASSIGN_OR_RETURN(port.layout, layout_of(id));
     const int64_t reserved = plan_.map.areas[area].size;
     const int64_t reach = endpoint.is_input() ? reserved : find_reach(*plan_.program, index);
+    RETURN_IF_ERROR(limits::kMemory.check(static_cast<double>(reach)));
     port.stride = round_up(std::max(reach, port.layout.byte_size()), size_of(port.layout.type));
     port.size = port.stride * endpoint.batch_size();
     port.own_size = std::max(port.size, reserved * endpoint.batch_size());

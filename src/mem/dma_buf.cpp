@@ -133,9 +133,11 @@ Status sync_dma_buf(int fd, SyncDirection direction) {
     sync.flags = DMA_BUF_SYNC_RW | moment;
     return retried_ioctl(fd, DMA_BUF_IOCTL_SYNC, &sync) == 0;
   };
-  // udmabuf refuses to end the CPU's access before it has ever started.
+  // udmabuf refuses to end the CPU's access before it has ever started. After any other error a
+  // start would drop what the CPU has written.
   const auto end = [&] {
-    return send(DMA_BUF_SYNC_END) || (send(DMA_BUF_SYNC_START) && send(DMA_BUF_SYNC_END));
+    return send(DMA_BUF_SYNC_END) ||
+           (errno == EINVAL && send(DMA_BUF_SYNC_START) && send(DMA_BUF_SYNC_END));
   };
   const bool is_done = (direction == SyncDirection::kFromDevice || end()) &&
                        (direction == SyncDirection::kToDevice || send(DMA_BUF_SYNC_START));

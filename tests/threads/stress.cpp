@@ -102,6 +102,39 @@ void stress_contexts(const std::string& path, const std::vector<Scores>& expecte
   });
 }
 
+// All memory is made and destroyed through one context, while the others run in it.
+void stress_memory(const std::string& path, const std::vector<Scores>& expected) {
+  const rknn::Instance shared = load(path);
+  on_all_threads([&](int thread) {
+    const rknn::Instance own = duplicate(shared.get());
+    const Frame frame(own, thread);
+    const auto bind_new = [&](rknn_query_cmd query, rknn_tensor_type type, size_t size) {
+      rknn_tensor_attr attr{};
+      rknn::check(rknn_query(own.get(), query, &attr, sizeof(attr)));
+      attr.type = type;
+      attr.w_stride = 0;
+      rknn_tensor_mem* memory = rknn_create_mem(shared.get(), size);
+      rknn::check(rknn_set_io_mem(own.get(), memory, &attr));
+      return memory;
+    };
+    for (int round = 0; round < kRounds; ++round) {
+      rknn_tensor_mem* input =
+          bind_new(RKNN_QUERY_INPUT_ATTR, RKNN_TENSOR_UINT8, frame.pixels.size());
+      rknn_tensor_mem* output = bind_new(RKNN_QUERY_OUTPUT_ATTR, RKNN_TENSOR_FLOAT32,
+                                         frame.scores.size() * sizeof(float));
+      std::copy(frame.pixels.begin(), frame.pixels.end(), static_cast<uint8_t*>(input->virt_addr));
+      rknn_run_extend without_blocking = {0, 1, 0, -1};
+      rknn::check(rknn_run(own.get(), &without_blocking));
+      rknn::check(rknn_destroy_mem(shared.get(), input));
+      rknn::check(rknn_wait(own.get(), nullptr));
+      const Scores& scores = expected[thread];
+      expect(std::equal(scores.begin(), scores.end(), static_cast<float*>(output->virt_addr)),
+             "memory outlasts the run that uses it");
+      rknn::check(rknn_destroy_mem(shared.get(), output));
+    }
+  });
+}
+
 void stress_destruction(const std::string& path) {
   for (int round = 0; round < kRounds; ++round) {
     rknn_context context = 0;
@@ -166,6 +199,7 @@ int main(int argc, char** argv) try {
   }
   expect(expected[0] != expected[1], "the threads' results differ");
   stress_contexts(path, expected);
+  stress_memory(path, expected);
   stress_destruction(path);
   stress_pool(path, expected);
   stress_extension();

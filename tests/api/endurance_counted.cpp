@@ -1,44 +1,88 @@
 #include <deque>
 #include <fstream>
 
+#include "base/environment.h"
+#include "support/descriptors.h"
 #include "support/extension.h"
 #include "support/heap.h"
+#include "support/subject.h"
 #include "support/zero_copy.h"
 
 namespace outcrop::test {
 namespace {
 
-constexpr int kRounds = 100000;
+struct Resources {
+  int64_t heap_bytes = 0;
+  int64_t resident_bytes = 0;
+  int64_t descriptors = 0;
+  int64_t mappings = 0;
 
-// Heap bytes, open descriptors and mappings.
-std::vector<int64_t> resources() {
-  std::vector<int64_t> counts(3);
-  counts[0] = heap_use().bytes;
-  counts[1] = std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
-  std::ifstream maps("/proc/self/maps");
-  counts[2] = std::count(std::istreambuf_iterator<char>(maps), {}, '\n');
-  return counts;
-}
+  static Resources now() {
+    Resources held;
+    held.descriptors = count_descriptors();
+    {
+      std::ifstream maps("/proc/self/maps");
+      held.mappings = std::count(std::istreambuf_iterator<char>(maps), {}, '\n');
+      int64_t all_pages = 0;
+      std::ifstream("/proc/self/statm") >> all_pages >> held.resident_bytes;
+      held.resident_bytes *= getpagesize();
+    }
+    held.heap_bytes = heap_use().bytes;
+    return held;
+  }
+};
 
-// Returns how much each grew while round(number) ran that often, after some rounds to settle.
+// `make soak` asks for the long form.
+bool is_soak() { return environment_variable("OUTCROP_SOAK") == "1"; }
+
+// Calls round(number) that often, after some rounds to settle. Each must return true.
 template <typename Round>
-std::vector<int64_t> growth_during(Round round) {
-  int failures = 0;
-  for (int number = 0; number < 2000; ++number) {
-    failures += round(number) ? 0 : 1;
-  }
-  std::vector<int64_t> before = resources();
-  before[0] = heap_use().bytes;
-  for (int number = 0; number < kRounds; ++number) {
-    failures += round(number) ? 0 : 1;
-  }
-  const int64_t bytes = heap_use().bytes;
-  const std::vector<int64_t> after = resources();
+void check_nothing_grows(int rounds, Round round, int settling_rounds = 100) {
+  // Less than a byte for each round: the blocks of a queue come and go, and so do the heap's pages.
+  constexpr int64_t kHeapSlack = 1000;
+  constexpr int64_t kResidentSlack = int64_t{512} * 1024;
+  const auto count_failures = [&](int count) {
+    int failures = 0;
+    for (int number = 0; number < count; ++number) {
+      failures += round(number) ? 0 : 1;
+    }
+    return failures;
+  };
+  REQUIRE(count_failures(settling_rounds) == 0);
+  Resources::now();  // Its own code becomes resident.
+  const Resources before = Resources::now();
+  const int failures = count_failures(rounds);
+  const Resources after = Resources::now();
   CHECK(failures == 0);
-  return {bytes - before[0], after[1] - before[1], after[2] - before[2]};
+  CHECK(after.heap_bytes - before.heap_bytes < kHeapSlack);
+  CHECK(after.resident_bytes - before.resident_bytes < kResidentSlack);
+  CHECK(after.descriptors == before.descriptors);
+  CHECK(after.mappings == before.mappings);
+  if (is_soak()) {
+    fmt::print("{} rounds: heap {:+} bytes, resident {:+} bytes, descriptors {:+}, mappings {:+}\n",
+               rounds, after.heap_bytes - before.heap_bytes,
+               after.resident_bytes - before.resident_bytes, after.descriptors - before.descriptors,
+               after.mappings - before.mappings);
+  }
 }
 
 }  // namespace
+
+TEST_CASE("inferences leave nothing behind", "[soak]") {
+  std::vector<uint8_t> model = subject_model();
+  const ext::Instance instance = load_model(model);
+  const Frame frames[] = {{instance.get(), 1}, {instance.get(), 2}};
+  REQUIRE(frames[0].results() != frames[1].results());
+  check_nothing_grows(is_soak() ? 1000000 : 2000,
+                      [&](int number) { return frames[number % 2].infer(instance.get()); });
+}
+
+TEST_CASE("cycles of init, run and destroy leave nothing behind", "[soak]") {
+  std::vector<uint8_t> model = subject_model();
+  const Frame frame(load_model(model).get(), 1);
+  check_nothing_grows(is_soak() ? 10000 : 1000,
+                      [&](int /*number*/) { return frame.infer(load_model(model).get()); });
+}
 
 TEST_CASE("frames over a ring of buffers allocate and map nothing") {
   const Client client(identity_model({{1, 3, 8, 10}, {DataType::kInt8, 1, -128}}));
@@ -60,7 +104,7 @@ TEST_CASE("frames over a ring of buffers allocate and map nothing") {
            rknn_set_io_mem(client, result, &output) == RKNN_SUCC &&
            rknn_run(client, nullptr) == RKNN_SUCC && result.data()[0] == number % 200 - 128;
   };
-  CHECK(growth_during(frame) == std::vector<int64_t>{0, 0, 0});
+  check_nothing_grows(100000, frame);
 
   const int64_t before = heap_use().allocations;
   const bool has_run = frame(0) && frame(1);
@@ -69,20 +113,21 @@ TEST_CASE("frames over a ring of buffers allocate and map nothing") {
   CHECK(allocations == 0);
 }
 
-TEST_CASE("creating, binding and destroying memory leaves nothing behind") {
-  const Client client(echo_model());
-  rknn_tensor_attr attr = client.attr(RKNN_QUERY_INPUT_ATTR);
-  const std::vector<int64_t> growth = growth_during([&](int number) {
+TEST_CASE("creating, binding and destroying memory leaves nothing behind", "[soak]") {
+  constexpr int kMoreThanAreKept = 1100;  // The structs of destroyed memory are reused late.
+  std::vector<uint8_t> model = subject_model();
+  const Client client(model);
+  rknn_tensor_attr attr = client.attr(RKNN_QUERY_NATIVE_INPUT_ATTR);
+  attr.pass_through = 1;
+  const auto round = [&](int number) {
     const uint64_t flags = number % 2 == 0 ? 0 : RKNN_MEM_FLAG_ALLOC_NO_CONTEXT;
-    rknn_tensor_mem* own = rknn_create_mem2(client, 5000, flags);
+    rknn_tensor_mem* own = rknn_create_mem2(client, attr.size_with_stride, flags);
     rknn_tensor_mem* imported = rknn_create_mem_from_fd(client, own->fd, nullptr, 4, 4);
     return rknn_set_io_mem(client, own, &attr) == RKNN_SUCC &&
            rknn_destroy_mem(client, imported) == RKNN_SUCC &&
            rknn_destroy_mem(client, own) == RKNN_SUCC;
-  });
-  CHECK(growth[0] < 1024);  // A queue's blocks come and go.
-  CHECK(growth[1] == 0);
-  CHECK(growth[2] == 0);
+  };
+  check_nothing_grows(is_soak() ? 100000 : 2000, round, kMoreThanAreKept);
 }
 
 TEST_CASE("other shapes and duplicates add no copy of the weights") {

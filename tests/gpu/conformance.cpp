@@ -1,16 +1,15 @@
-// ONNX's own test cases, wholly on OpenCL. ONNX_TEST_DATA names another copy of them.
+// ONNX's own test cases, wholly on OpenCL.
 #include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <set>
 #include <sstream>
 
-#include "base/environment.h"
 #include "base/text.h"
 #include "gpu/operators.h"
 #include "gpu/rig.h"
-#include "model/onnx/constants.h"
 #include "model/onnx/read_model.h"
+#include "support/onnx_cases.h"
 
 namespace outcrop::test {
 namespace {
@@ -24,17 +23,6 @@ constexpr std::string_view kDocumentedLimits[] = {
     "must be a constant",           "its attribute 'broadcast'",
     "the reader has no plain form",
 };
-
-Path data_folder() {
-  const std::string_view given = environment_variable("ONNX_TEST_DATA");
-  return given.empty() ? "/usr/share/libonnx-testdata/data" : given;
-}
-
-Tensor read_tensor(const Path& folder, std::string_view stem, size_t index) {
-  const AlignedBuffer file =
-      must(read_file(folder / fmt::format("test_data_set_0/{}_{}.pb", stem, index)));
-  return must(onnx::read_constant(must(onnx::parse_tensor(file.bytes().text()))));
-}
 
 // With the tolerances of ONNX's own runner.
 void check_output(const Stored& actual, const Tensor& tensor, const Tensor& expected) {
@@ -62,7 +50,7 @@ Status run_case(const Path& folder, Graph graph, bool makes_constants) {
   for (size_t index = 0; index < graph.inputs.size(); ++index) {
     const TensorId id = graph.inputs[index].tensor;
     Tensor& tensor = graph.tensors[id];
-    const SharedBytes data = read_tensor(folder, "input", index).data;
+    const SharedBytes data = read_case_tensor(folder / "test_data_set_0", "input", index).data;
     if (makes_constants && index > 0) {
       tensor.is_constant = true;
       tensor.data = data;
@@ -75,7 +63,8 @@ Status run_case(const Path& folder, Graph graph, bool makes_constants) {
   const Tensors outputs = run_graph(graph, {&on_opencl()}, inputs);
   for (size_t index = 0; index < graph.outputs.size(); ++index) {
     const TensorId id = graph.outputs[index].tensor;
-    check_output(outputs[id], graph.tensors[id], read_tensor(folder, "output", index));
+    check_output(outputs[id], graph.tensors[id],
+                 read_case_tensor(folder / "test_data_set_0", "output", index));
   }
   return Status::ok();
 }
@@ -94,7 +83,7 @@ bool has_only_listed_operators(const Graph& graph) {
 
 Tally run_suite(const std::string& suite) {
   Tally tally;
-  for (const Path& folder : std::filesystem::directory_iterator(data_folder() / suite)) {
+  for (const Path& folder : std::filesystem::directory_iterator(onnx_case_folder() / suite)) {
     Result<FileBytes> bytes = read_model_bytes(folder / "model.onnx");
     const Result<ModelFile> file = bytes.is_ok() ? read_model_file(bytes.value()) : bytes.status();
     if (!file.is_ok() || !has_only_listed_operators(file.value().graph)) {

@@ -5,6 +5,7 @@
 #include "gpu/rig.h"
 #include "onnx/network.h"
 #include "support/model_writer.h"
+#include "support/random_window.h"
 
 namespace outcrop::test {
 namespace {
@@ -12,15 +13,6 @@ namespace {
 constexpr double kFloatTolerance = 2e-5;
 constexpr double kHalfTolerance = 4e-3;
 constexpr double kOneStep = 1;
-
-WindowAxis random_axis(Random& random) {
-  WindowAxis axis;
-  axis.kernel = random.pick({1, 1, 2, 3, 3, 4, 5});
-  axis.stride = random.pick({1, 1, 2, 3});
-  axis.dilation = random.pick({1, 1, 1, 2});
-  axis.pad = random.between(0, axis.extent() - 1);
-  return axis;
-}
 
 // Below, at and above the vectors and the tiles.
 int64_t edge_size(Random& random) { return random.pick({1, 1, 2, 3, 4, 5, 7, 8, 9, 13, 17}); }

@@ -25,7 +25,7 @@ RELEASES = $(or $(ARCH),x86_64 aarch64 armhf)
 	sanitize threads test test-sanitize test-threads test-kernel test-avx512 test-onnxruntime \
 	test-llamacpp test-cross test-release test-musl test-install bench bench-contexts \
 	bench-extension bench-gpu bench-llm bench-matmul bench-networks bench-npu \
-	test-abi extend-abi lint format demo-model clean
+	test-abi extend-abi soak coverage lint format demo-model clean
 
 all:
 	@$(call build,default,build,,all)
@@ -106,6 +106,19 @@ test-abi:
 extend-abi:
 	@$(call build,default,build,,rknnrt rknn_text)
 	$(PYTHON) -B tools/released_abi.py build --extend
+
+soak:
+	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,counted_tests virtual_npu)
+	OUTCROP_SOAK=1 $(call run_tests,build) -R '^endurance' --verbose
+
+# Left out are the tests that only take more models through the same lines, or run none of them.
+coverage:
+	@$(call build,coverage,build/coverage,,all)
+	@find build/coverage -name '*.gcda' -delete
+	$(call run_tests,build/coverage) -LE 'llamacpp|onnxruntime' \
+		-E '^(board_corpus_(Virtual|Other|Simulator)|corpus_(zero|by)|layers$$|docs|python_wheel)'
+	gcovr -j $(JOBS) --root . --filter src/ --fail-under-line 90 \
+		--txt build/coverage/lines.txt --print-summary build/coverage/src
 
 test-kernel:
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,all)

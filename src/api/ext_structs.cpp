@@ -79,7 +79,8 @@ Result<TensorForm> read_form(const rknn_ext_value_info& info) {
   if (is_nhwc && is_image(shape) && info.w_stride >= shape[kColumnAxis]) {
     padded[kColumnAxis] = info.w_stride;
   }
-  const bool has_usable_stride = info.w_stride == 0 || (is_nhwc && padded.back() == info.w_stride);
+  const bool has_usable_stride =
+      info.w_stride == 0 || (is_nhwc && is_image(shape) && padded.back() == info.w_stride);
   if (element_count(shape) == 0 || (is_nhwc && !is_image(shape)) ||
       !is_within(padded, std::numeric_limits<int32_t>::max()) || !has_usable_stride) {
     return Status::invalid_argument(

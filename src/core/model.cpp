@@ -6,8 +6,20 @@
 
 #include "base/log.h"
 #include "base/trace.h"
+#include "model/demands.h"
 
 namespace outcrop {
+namespace {
+
+// The reader has checked the graph as one part.
+Status check_demands_of_parts(const ModelFile& file, const std::vector<Placement>& placements) {
+  std::vector<size_t> ends(placements.size());
+  std::transform(placements.begin(), placements.end(), ends.begin(),
+                 [](const Placement& placement) { return placement.part.end_node; });
+  return ends.size() > 1 ? check_demands(file, ends) : Status::ok();
+}
+
+}  // namespace
 
 Result<std::shared_ptr<const Model>> Model::create(ModelFile file, const SocInfo& soc, Cpu cpu,
                                                    const std::vector<const Backend*>& backends,
@@ -164,6 +176,7 @@ Status Model::prepare(const std::vector<const Backend*>& backends, const Acceler
   if (is_split_into_layers_) {
     placements = split_into_layers(graph(), file_.origin.nodes, placements);
   }
+  RETURN_IF_ERROR(check_demands_of_parts(file_, placements));
   for (const auto& [runner, part] : placements) {
     RETURN_IF_ERROR(options.interruption == nullptr ? Status::ok() : options.interruption->check());
     Part& planned = parts_.emplace_back(Part{part, nullptr, std::string(runner->name())});

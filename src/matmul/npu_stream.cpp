@@ -1,6 +1,7 @@
 #include "matmul/npu_stream.h"
 
 #include "npu_driver/submits.h"
+#include "soc/task_list.h"
 
 namespace outcrop::matmul {
 namespace {
@@ -24,20 +25,9 @@ Share share_of(const Product& product, int core, int cores) {
 }
 
 void add_task(const Product& product, const NpuTask& task, NpuStream& stream) {
-  constexpr uint32_t kPipelineDone = 0x300;
-  constexpr uint32_t kAllInterrupts = 0x1FFFF;
-  std::vector<Command>& words = stream.words;
-  const size_t first = words.size();
-  TaskRecord record;
-  record.enable_mask = write_task(product.rules->commands, task, words);
-  record.interrupt_mask = kPipelineDone;
-  record.interrupt_clear = kAllInterrupts;
-  record.word_count = static_cast<uint32_t>(words.size() - first);
-  record.byte_position = first * kCommandSize;
-  stream.tasks.push_back(record);
-  words.insert(words.end(), {Command{}, product.soc->npu_cores > 1 ? kNextLengthCommand : Command{},
-                             kBarrierCommand, kEnableCommand.with(record.enable_mask)});
-  words.resize(round_up(static_cast<int64_t>(words.size()), kNpuAlignment / kCommandSize));
+  const size_t first = stream.words.size();
+  const uint32_t enable_mask = write_task(product.rules->commands, task, stream.words);
+  stream.tasks.push_back(close_task(stream.words, first, enable_mask, product.soc->npu_cores > 1));
 }
 
 void add_share(const Product& product, NpuAddresses addresses, Share share, int core,
@@ -94,12 +84,7 @@ void NpuStream::write(const Product& product, NpuAddresses addresses, int wanted
 void NpuStream::place(uint32_t address, const NpuHardware& npu, bool is_chained) {
   for (const TaskRange range : ranges) {
     for (uint32_t index = range.first; is_chained && index + 1 < range.end(); ++index) {
-      const TaskRecord& next = tasks[index + 1];
-      const int64_t fetches = divide_up(next.word_count + kTrailerWords, npu.words_per_fetch);
-      Command* trailer =
-          &words[tasks[index].byte_position / kCommandSize + tasks[index].word_count];
-      trailer[0] = kNextAddressCommand.with(address + static_cast<uint32_t>(next.byte_position));
-      trailer[1] = kNextLengthCommand.with(static_cast<uint32_t>(fetches - 1));
+      link_tasks(words, tasks[index], tasks[index + 1], npu, address);
     }
   }
   for (TaskRecord& task : tasks) {

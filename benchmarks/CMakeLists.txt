@@ -10,17 +10,19 @@ if(OUTCROP_ONNXRUNTIME)
   target_link_libraries(onnxruntime INTERFACE ${onnxruntime_library})
   # Its own libstdc++, newer than the compiler's, is found at run time.
   target_link_options(onnxruntime INTERFACE LINKER:--allow-shlib-undefined)
-
-  add_executable(versus_onnxruntime EXCLUDE_FROM_ALL versus_onnxruntime.cpp)
-  target_link_libraries(versus_onnxruntime PRIVATE rknn_tool onnxruntime)
 endif()
 
 add_subdirectory(gpu)
 
 add_executable(bench_contexts EXCLUDE_FROM_ALL contexts.cpp)
 target_link_libraries(bench_contexts PRIVATE rknn_tool)
-add_executable(bench_extension EXCLUDE_FROM_ALL extension.cpp resnet.cpp)
-target_link_libraries(bench_extension PRIVATE rknn_tool)
+
+# These write models with the tests' writer.
+if(OUTCROP_BUILD_TESTS)
+  add_subdirectory(networks)
+  add_executable(bench_extension EXCLUDE_FROM_ALL extension.cpp)
+  target_link_libraries(bench_extension PRIVATE generated_networks rknn_export)
+endif()
 
 add_executable(host_cost EXCLUDE_FROM_ALL host_cost.cpp)
 target_link_libraries(host_cost PRIVATE rknn_tool)

@@ -6,8 +6,9 @@
 #include <filesystem>
 #include <fstream>
 
-#include "resnet.h"
+#include "networks/generated.h"
 #include "rknn.hpp"
+#include "rknn/export/model.h"
 #include "rknn/statistics.h"
 
 namespace outcrop::tool {
@@ -57,11 +58,17 @@ std::pair<double, double> time_loading(const std::string& path, const char* cach
   return {opening, compiling};
 }
 
+std::string resnet50_in_float32() {
+  const std::vector<uint8_t> bytes = generate_resnet50(DataType::kFloat16);
+  const FileBytes contents({bytes.data(), static_cast<int64_t>(bytes.size())}, nullptr);
+  return export_model(read_model_file(contents).value()).value();
+}
+
 void measure_cache(const std::filesystem::path& folder) {
   const std::string path = folder / "resnet50.onnx";
   std::filesystem::remove_all(folder);
   std::filesystem::create_directories(folder);
-  std::ofstream(path, std::ios::binary) << generate_resnet50();
+  std::ofstream(path, std::ios::binary) << resnet50_in_float32();
   time_loading(path, folder.c_str(), false);
   std::vector<double> fresh;
   std::vector<double> cached;

@@ -28,8 +28,9 @@ class NetworkWriter {
     constexpr float kMiddle = 128;
     constexpr float kDeviation = 64;
     const Shape shape = {1, 3, rows, columns};
-    return {writer_.input(spec_of(shape, false), std::vector(3, kMiddle), std::vector(3, kDeviation)),
-            shape};
+    return {
+        writer_.input(spec_of(shape, false), std::vector(3, kMiddle), std::vector(3, kDeviation)),
+        shape};
   }
 
   // `steps` is what is fused behind it, such as "AddRelu".

@@ -10,8 +10,8 @@ namespace outcrop::tool {
 namespace {
 
 // Twelve sums in the registers 0 to 11 hide the latency.
-#define TWELVE_TIMES(instructions)                                                            \
-  asm volatile(".irp sum,0,1,2,3,4,5,6,7,8,9,10,11\n" instructions "\n.endr" ::               \
+#define TWELVE_TIMES(instructions)                                                           \
+  asm volatile(".irp sum,0,1,2,3,4,5,6,7,8,9,10,11\n" instructions "\n.endr" ::              \
                    : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", \
                      "xmm9", "xmm10", "xmm11", "xmm12")
 

@@ -41,10 +41,10 @@ class OpenVino {
   void load() {
     constexpr size_t kWords = 6;
     void* model = nullptr;
-    check(ov_core_compile_model_from_file(
-        core_, entry_.model.c_str(), "CPU", kWords, &model, "PERFORMANCE_HINT", "LATENCY",
-        "INFERENCE_NUM_THREADS", std::to_string(entry_.threads).c_str(), "INFERENCE_PRECISION_HINT",
-        "f32"));
+    check(ov_core_compile_model_from_file(core_, entry_.model.c_str(), "CPU", kWords, &model,
+                                          "PERFORMANCE_HINT", "LATENCY", "INFERENCE_NUM_THREADS",
+                                          std::to_string(entry_.threads).c_str(),
+                                          "INFERENCE_PRECISION_HINT", "f32"));
     check(ov_compiled_model_create_infer_request(model, &request_));
   }
 

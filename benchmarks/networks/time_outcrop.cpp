@@ -55,4 +55,6 @@ class Outcrop {
 }  // namespace
 }  // namespace outcrop::tool
 
-int main(int argc, char** argv) { return outcrop::tool::compete<outcrop::tool::Outcrop>(argc, argv); }
+int main(int argc, char** argv) {
+  return outcrop::tool::compete<outcrop::tool::Outcrop>(argc, argv);
+}

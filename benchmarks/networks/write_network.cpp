@@ -26,7 +26,8 @@ int main(int argc, char** argv) try {
   const std::vector<uint8_t> bytes =
       outcrop::tool::generate({argv + std::min(argc, 2), argv + argc});
   std::ofstream file(argv[1], std::ios::binary);
-  file.write(reinterpret_cast<const char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()));
+  file.write(reinterpret_cast<const char*>(bytes.data()),
+             static_cast<std::streamsize>(bytes.size()));
   return file.flush() ? EXIT_SUCCESS : EXIT_FAILURE;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -33,7 +33,7 @@ class DeviceRecipe final : public Recipe {
   // All that it has packed or was given so far.
   StoredLayers layers() const { return {target_of(settings_.cpu), weights_.entries()}; }
   // Whether it was given layers, and has needed no others.
-  bool is_all_stored() const { return stored_count_ && weights_.entries().size() == stored_count_; }
+  bool is_all_stored() const { return stored_count_ && weights_.size() == stored_count_; }
 
  private:
   std::unique_ptr<Backend> make_backend(BackendKind kind, const ModelFile& file,

@@ -1,5 +1,6 @@
 #include "base/thread_pool.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <utility>
 
 #include "base/blocked_signals.h"
+#include "base/catching.h"
 #include "base/log.h"
 
 namespace outcrop {
@@ -31,6 +33,20 @@ bool spin_briefly_until(Condition is_met) {
   }
   std::this_thread::yield();
   return false;
+}
+
+// The kernel tends to wake a thread on its waker's CPU, above all in a virtual machine. Two threads
+// that yield to each other then stay there, beside an idle CPU.
+void move_away_from(int cpu) {
+  cpu_set_t allowed;
+  if (cpu < 0 || cpu >= CPU_SETSIZE || sched_getaffinity(0, sizeof(allowed), &allowed) != 0) {
+    return;
+  }
+  cpu_set_t others = allowed;
+  CPU_CLR(cpu, &others);
+  if (CPU_COUNT(&others) > 0 && sched_setaffinity(0, sizeof(others), &others) == 0) {
+    sched_setaffinity(0, sizeof(allowed), &allowed);
+  }
 }
 
 }  // namespace
@@ -66,8 +82,12 @@ ThreadPool::ThreadPool(int thread_count) : shares_(thread_count) {
     }
   } catch (const std::exception& error) {
     // The others take the shares of threads that are missing.
-    log(LogLevel::kWarning, "only {} of {} threads could start: {}", helpers_.size() + 1,
-        thread_count, error.what());
+    // Nothing may be thrown from here, while helpers run.
+    static_cast<void>(catching([&] {
+      log(LogLevel::kWarning, "only {} of {} threads could start: {}", helpers_.size() + 1,
+          thread_count, error.what());
+      return Status::ok();
+    }));
   }
 }
 
@@ -111,6 +131,7 @@ void ThreadPool::run_job(int64_t task_count, Job job) {
     shares_[thread].end = task_count * (thread + 1) / thread_count();
   }
   job_ = job;
+  caller_cpu_.store(sched_getcpu(), std::memory_order_relaxed);
   is_open_ = true;
   announce();
   if (benched_ > thread_count() - 1 - usable) {
@@ -161,6 +182,9 @@ void ThreadPool::help(int thread) {
     seen = job_number_;
     if (is_stopping_) {
       return;
+    }
+    if (const int cpu = sched_getcpu(); cpu == caller_cpu_.load(std::memory_order_relaxed)) {
+      move_away_from(cpu);
     }
     ++working_;
     if (is_open_) {

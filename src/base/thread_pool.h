@@ -93,6 +93,7 @@ class ThreadPool {
   std::atomic<uint32_t> job_number_{0};
   std::atomic<bool> is_open_{false};
   std::atomic<int> working_{0};
+  std::atomic<int> caller_cpu_{-1};
 };
 
 }  // namespace outcrop

@@ -95,7 +95,9 @@ Conversion::Conversion(const Shape& image, const DataFormat& source, const DataF
   is_plain_copy_ = !transform_ && source.arrangement == target.arrangement &&
                    source.arrangement.count(image) == element_count(image);
   const int64_t pixel_bytes = channels_ * std::max(source_.element_size, target_.element_size);
-  piece_pixels_ = std::min(divide_up(kPieceBytes, pixel_bytes), line_pixels_);
+  // Each channel's part of a piece fills whole cache lines, unless pixels are huge.
+  const int64_t unit = pixel_bytes <= kPieceBytes / 4 ? kCacheLine / 2 : 1;
+  piece_pixels_ = std::min(round_up(divide_up(kPieceBytes, pixel_bytes), unit), line_pixels_);
   const int steps = (source_.has_dense_pixels ? 0 : 1) + (transform_ ? 1 : 0) +
                     (target_.has_dense_pixels ? 0 : 1);
   if (steps > 1 && !is_plain_copy_) {

@@ -65,4 +65,9 @@ WeightStore::Entries WeightStore::entries() const {
   return entries_;
 }
 
+size_t WeightStore::size() const {
+  const std::lock_guard lock(mutex_);
+  return entries_.size();
+}
+
 }  // namespace outcrop

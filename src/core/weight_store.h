@@ -27,6 +27,7 @@ class WeightStore {
   std::optional<Entry> find(const std::string& key) const;
   void add(const std::string& key, Entry entry);
   Entries entries() const;
+  size_t size() const;
 
  private:
   struct Known {

@@ -2,11 +2,29 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "base/aligned_buffer.h"
 #include "base/arithmetic.h"
 
 namespace outcrop::emulator {
+namespace {
+
+using Range = std::pair<int64_t, int64_t>;
+
+int64_t lowest_gap(std::vector<Range> taken, int64_t size) {
+  std::sort(taken.begin(), taken.end());
+  int64_t offset = 0;
+  for (const auto& [start, end] : taken) {
+    if (offset + size <= start) {
+      break;
+    }
+    offset = std::max(offset, round_up(end, kCacheLine));
+  }
+  return offset;
+}
+
+}  // namespace
 
 // Largest first, each in the lowest gap that is free for its whole life. On real networks that is
 // at or near the least possible (Pisarchyk and Lee, 2020).
@@ -19,24 +37,34 @@ ArenaLayout lay_out_arena(const std::vector<Lifetime>& lifetimes) {
 
   ArenaLayout layout;
   layout.offsets.resize(lifetimes.size());
-  std::vector<size_t> placed;  // By offset.
+  // For each period of some steps, the buffers placed so far that live in it. Only neighbours in
+  // time are compared, so that a deep network takes no quadratic time.
+  constexpr int64_t kPeriodSteps = 16;
+  std::vector<std::vector<size_t>> periods;
   for (const size_t number : order) {
     const Lifetime& buffer = lifetimes[number];
-    int64_t offset = 0;
-    for (const size_t other_number : placed) {
-      const Lifetime& other = lifetimes[other_number];
-      if (other.last_step < buffer.first_step || buffer.last_step < other.first_step) {
-        continue;
-      }
-      if (offset + buffer.size <= layout.offsets[other_number]) {
-        break;
-      }
-      offset = std::max(offset, round_up(layout.offsets[other_number] + other.size, kCacheLine));
+    if (buffer.size == 0 || buffer.first_step > buffer.last_step) {
+      continue;
     }
-    layout.offsets[number] = offset;
-    layout.size = std::max(layout.size, offset + buffer.size);
-    const auto is_above = [&](size_t other) { return layout.offsets[other] > offset; };
-    placed.insert(std::find_if(placed.begin(), placed.end(), is_above), number);
+    const auto end = static_cast<size_t>(buffer.last_step / kPeriodSteps + 1);
+    periods.resize(std::max(periods.size(), end));
+    std::vector<Range> taken;
+    for (auto period = static_cast<size_t>(buffer.first_step / kPeriodSteps); period < end;
+         ++period) {
+      for (const size_t other_number : periods[period]) {
+        const Lifetime& other = lifetimes[other_number];
+        // Each is counted in the period in which both first live.
+        const int64_t meeting = std::max(other.first_step, buffer.first_step);
+        if (meeting <= std::min(other.last_step, buffer.last_step) &&
+            static_cast<size_t>(meeting / kPeriodSteps) == period) {
+          taken.emplace_back(layout.offsets[other_number],
+                             layout.offsets[other_number] + other.size);
+        }
+      }
+      periods[period].push_back(number);
+    }
+    layout.offsets[number] = lowest_gap(std::move(taken), buffer.size);
+    layout.size = std::max(layout.size, layout.offsets[number] + buffer.size);
   }
   return layout;
 }

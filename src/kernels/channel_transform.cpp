@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
+#include "kernels/step_list.h"
 
 namespace outcrop::kernels {
 namespace {
@@ -35,7 +36,7 @@ ChannelTransform::ChannelTransform(const Kernels& kernels, DataType source,
   how_.target = target.type;
   how_.period = round_up(kLargestBlock, static_cast<int64_t>(function.scale.size()));
   if (has_kernel(source, target.type)) {
-    fold(function, target, addend.value_or(kRealValues));
+    fold(function, target, addend);
   } else {
     plain_ = Plain{function, target, addend.value_or(kRealValues)};
   }
@@ -47,16 +48,19 @@ const float* ChannelTransform::repeated(const std::vector<Value>& values, double
     return nullptr;
   }
   const int64_t count = how_.period + kLargestBlock;
+  const auto channels = static_cast<int64_t>(values.size());
   const AlignedBuffer& buffer = arrays_.emplace_back(count * kSizeOf<float>);
   auto* array = buffer.as<float>();
   for (int64_t position = 0; position < count; ++position) {
-    array[position] = static_cast<float>(values[position % values.size()] * factor);
+    array[position] = position < channels ? static_cast<float>(values[position] * factor)
+                                          : array[position - channels];
   }
   return array;
 }
 
 // The kernel computes in steps of the target, from the table on if there is one.
-void ChannelTransform::fold(const ChannelFunction& function, Encoding target, Encoding addend) {
+void ChannelTransform::fold(const ChannelFunction& function, Encoding target,
+                            std::optional<Encoding> addend) {
   const Activation& activation = function.activation;
   const double steps_per_real = 1.0 / target.scale;
   const double linear_factor = activation.table ? 1.0 : steps_per_real;
@@ -71,13 +75,10 @@ void ChannelTransform::fold(const ChannelFunction& function, Encoding target, En
   how_.rounding_step = static_cast<float>(step);
   how_.negative_slope = repeated(activation.negative_slopes, 1.0);
   how_.offset = repeated(activation.offsets, linear_factor);
-  if (activation.table) {
-    fold_table(*activation.table, steps_per_real);
-  }
   how_.low_before_addend = in_steps(activation.bounds_before_addend.low);
   how_.high_before_addend = in_steps(activation.bounds_before_addend.high);
-  how_.addend_bias = -static_cast<float>(addend.zero_point);
-  how_.addend_scale = in_steps(addend.scale);
+  how_.addend_bias = -static_cast<float>(addend.value_or(kRealValues).zero_point);
+  how_.addend_scale = in_steps(addend.value_or(kRealValues).scale);
   how_.low = in_steps(activation.bounds.low);
   how_.high = in_steps(activation.bounds.high);
   if (target.type == DataType::kInt8) {
@@ -88,9 +89,15 @@ void ChannelTransform::fold(const ChannelFunction& function, Encoding target, En
     how_.low = std::rint(std::min(how_.high, std::max(lowest, how_.low)));
     how_.zero_point = target.zero_point;
   }
+  if (activation.table) {
+    fold_table(*activation.table, steps_per_real,
+               step > 0 && !addend && target.type == DataType::kInt8 &&
+                   size_of(how_.source) == kWordBytes);
+  }
 }
 
-void ChannelTransform::fold_table(const LookupTable& table, double steps_per_real) {
+void ChannelTransform::fold_table(const LookupTable& table, double steps_per_real,
+                                  bool may_list_steps) {
   // Each side has its intervals, and the line beyond its end.
   constexpr int kSideSegments = LookupTable::kEntries;
   const double width = table.reach / (LookupTable::kEntries - 1);
@@ -106,14 +113,21 @@ void ChannelTransform::fold_table(const LookupTable& table, double steps_per_rea
   how_.table.segments_per_unit = static_cast<float>(1 / width);
   how_.table.origin = kSideSegments;
   how_.table.last = 2 * kSideSegments - 1;
+  if (std::optional<StepList> list = may_list_steps ? list_steps(how_) : std::nullopt) {
+    arrays_.back() = std::move(list->steps);
+    how_.steps = arrays_.back().data();
+    how_.table = {};
+    how_.low = static_cast<float>(list->first);
+    how_.high = static_cast<float>(list->first + arrays_.back().size() - 1);
+  }
 }
 
-void ChannelTransform::run(const void* source, const void* addend, void* target,
-                           int64_t count) const {
+void ChannelTransform::run(const void* source, const void* addend, void* target, int64_t count,
+                           int64_t first_channel) const {
   if (plain_) {
-    run_plain(source, addend, target, count);
+    run_plain(source, addend, target, count, first_channel);
   } else {
-    kernels_->transform(how_, source, addend, target, count);
+    kernels_->transform(how_, first_channel, source, addend, target, count);
   }
 }
 
@@ -130,7 +144,7 @@ void ChannelTransform::run(const uint8_t* source, const uint8_t* addend, uint8_t
 }
 
 void ChannelTransform::run_plain(const void* source, const void* addend, void* target,
-                                 int64_t count) const {
+                                 int64_t count, int64_t first_channel) const {
   const Plain& plain = *plain_;
   for (int64_t i = 0; i < count; ++i) {
     double real_addend = 0;
@@ -138,7 +152,7 @@ void ChannelTransform::run_plain(const void* source, const void* addend, void* t
       real_addend =
           (load_element(how_.target, addend, i) - plain.addend.zero_point) * plain.addend.scale;
     }
-    const size_t channel = i % plain.function.scale.size();
+    const size_t channel = (first_channel + i) % plain.function.scale.size();
     const double real =
         plain.function.apply(load_element(how_.source, source, i), channel, real_addend);
     const double steps = real / plain.target.scale;

@@ -22,8 +22,9 @@ class ChannelTransform {
   // The same real values in another encoding.
   static ChannelTransform between(const Kernels& kernels, Encoding source, Encoding target);
 
-  // The arrays start at channel 0. `addend` is null if there is none. Both allocate nothing.
-  void run(const void* source, const void* addend, void* target, int64_t count) const;
+  // `addend` is null if there is none. Both allocate nothing.
+  void run(const void* source, const void* addend, void* target, int64_t count,
+           int64_t first_channel = 0) const;
   void run(const uint8_t* source, const uint8_t* addend, uint8_t* target, int64_t count,
            ThreadPool& pool) const;
 
@@ -35,11 +36,12 @@ class ChannelTransform {
     Encoding addend;
   };
 
-  void fold(const ChannelFunction& function, Encoding target, Encoding addend);
-  void fold_table(const LookupTable& table, double steps_per_real);
+  void fold(const ChannelFunction& function, Encoding target, std::optional<Encoding> addend);
+  void fold_table(const LookupTable& table, double steps_per_real, bool may_list_steps);
   template <typename Value>
   const float* repeated(const std::vector<Value>& values, double factor);
-  void run_plain(const void* source, const void* addend, void* target, int64_t count) const;
+  void run_plain(const void* source, const void* addend, void* target, int64_t count,
+                 int64_t first_channel) const;
 
   const Kernels* kernels_;
   Transform how_;  // Points into `arrays_`.

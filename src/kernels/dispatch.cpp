@@ -14,6 +14,18 @@ struct Candidate {
   bool is_usable;
 };
 
+#if defined(__aarch64__)
+// Its own code runs only where the CPU has the dot product.
+Kernels make_neon_dot_kernels(bool is_usable) {
+  Kernels kernels = kNeonKernels;
+  kernels.name = "neondot";
+  if (is_usable) {
+    add_dot_product(kernels);
+  }
+  return kernels;
+}
+#endif
+
 std::vector<Candidate> candidates() {
 #if defined(__x86_64__)
   __builtin_cpu_init();
@@ -24,6 +36,13 @@ std::vector<Candidate> candidates() {
   return {{&kScalarKernels, true},
           {&kAvx2Kernels, has_avx2},
           {&kAvx512VnniKernels, has_avx2 && has_vnni}};
+#elif defined(__aarch64__)
+  const bool has_dot_product = (::getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  static const Kernels neon_dot = make_neon_dot_kernels(has_dot_product);
+  return {{&kScalarKernels, true}, {&kNeonKernels, true}, {&neon_dot, has_dot_product}};
+#elif defined(__arm__)
+  constexpr auto kNeeded = HWCAP_ARM_NEON | HWCAP_ARM_VFPv4;
+  return {{&kScalarKernels, true}, {&kNeonKernels, (::getauxval(AT_HWCAP) & kNeeded) == kNeeded}};
 #else
   return {{&kScalarKernels, true}};
 #endif
@@ -61,20 +80,18 @@ Result<const Kernels*> select_kernels(std::string_view limit) {
 Result<const MatmulKernels*> select_matmul_kernels(std::string_view limit) {
   const Result<const Kernels*> kernels = select_kernels(limit);
   RETURN_IF_ERROR(kernels.status());
+  if (kernels.value() == &kScalarKernels) {
+    return &kScalarMatmul;
+  }
 #if defined(__x86_64__)
-  if (kernels.value() != &kScalarKernels) {
-    return kernels.value() == &kAvx2Kernels ? &kAvx2Matmul : &kAvx512VnniMatmul;
-  }
+  return kernels.value() == &kAvx2Kernels ? &kAvx2Matmul : &kAvx512VnniMatmul;
 #elif defined(__aarch64__)
-  if (limit.empty()) {
-    return (::getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0 ? &kNeonDotMatmul : &kNeonMatmul;
-  }
+  return kernels.value() == &kNeonKernels ? &kNeonMatmul : &kNeonDotMatmul;
 #elif defined(__arm__)
-  if (limit.empty() && (::getauxval(AT_HWCAP) & HWCAP_ARM_NEON) != 0) {
-    return &kNeonMatmul;
-  }
-#endif
+  return &kNeonMatmul;
+#else
   return &kScalarMatmul;
+#endif
 }
 
 }  // namespace outcrop::kernels

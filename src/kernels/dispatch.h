@@ -16,7 +16,7 @@ std::vector<const Kernels*> kernels_for_this_cpu();
 // The widest that this CPU has, up to the one that `limit` names. An empty limit is none.
 Result<const Kernels*> select_kernels(std::string_view limit);
 
-// The same for the matmul API. On ARM that has NEON kernels too, unless the limit is "scalar".
+// The same for the matmul API.
 Result<const MatmulKernels*> select_matmul_kernels(std::string_view limit);
 
 }  // namespace outcrop::kernels

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/arithmetic.h"
+#include "kernels/turn_square.h"
 
 namespace outcrop::kernels {
 namespace {
@@ -28,6 +29,32 @@ void copy_units(const uint8_t* source, uint8_t* target, CopyAxis rows, CopyAxis 
         copy_small(to + column * columns.target_stride, from + column * columns.source_stride,
                    unit_bytes);
       }
+    }
+  }
+}
+
+// Where one side's rows and the other's columns lie side by side, squares of units turn at once.
+template <typename Unit>
+void copy_or_turn(const uint8_t* source, uint8_t* target, CopyAxis rows, CopyAxis columns) {
+  constexpr int64_t kUnit = sizeof(Unit);
+  constexpr int64_t kSide = kSquareSide<Unit>;
+  const auto turns = [](CopyAxis along_source, CopyAxis along_target) {
+    return along_source.source_stride == kUnit && along_target.target_stride == kUnit &&
+           along_source.size >= kSide && along_target.size >= kSide;
+  };
+  if (turns(columns, rows)) {
+    std::swap(rows, columns);
+  } else if (!turns(rows, columns)) {
+    return copy_units<kUnit>(source, target, rows, columns, kUnit);
+  }
+  // The last square of each axis overlaps the one before.
+  for (int64_t next_row = 0; next_row < rows.size; next_row += kSide) {
+    const int64_t row = std::min(next_row, rows.size - kSide);
+    for (int64_t next_column = 0; next_column < columns.size; next_column += kSide) {
+      const int64_t column = std::min(next_column, columns.size - kSide);
+      turn_square<Unit>(source + row * kUnit + column * columns.source_stride,
+                        columns.source_stride, target + row * rows.target_stride + column * kUnit,
+                        rows.target_stride);
     }
   }
 }
@@ -63,9 +90,9 @@ void copy_plane(const uint8_t* source, uint8_t* target, CopyAxis rows, CopyAxis 
   constexpr int64_t kHalfVector = 8;
   constexpr int64_t kVector = 16;
   switch (unit_bytes) {
-    case 1: return copy_units<1>(source, target, rows, columns, unit_bytes);
-    case 2: return copy_units<2>(source, target, rows, columns, unit_bytes);
-    case 4: return copy_units<4>(source, target, rows, columns, unit_bytes);
+    case 1: return copy_or_turn<uint8_t>(source, target, rows, columns);
+    case 2: return copy_or_turn<uint16_t>(source, target, rows, columns);
+    case 4: return copy_or_turn<uint32_t>(source, target, rows, columns);
     case kHalfVector: return copy_units<kHalfVector>(source, target, rows, columns, unit_bytes);
     case kVector: return copy_units<kVector>(source, target, rows, columns, unit_bytes);
     case 2 * kVector: return copy_units<2 * kVector>(source, target, rows, columns, unit_bytes);

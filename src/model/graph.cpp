@@ -27,6 +27,11 @@ std::vector<int64_t> Tensor::integers() const {
   return whole;
 }
 
+Result<std::vector<float>> Convolution::read_weights() const {
+  ASSIGN_OR_RETURN(const KernelSource source, open_weights());
+  return source.read_all();
+}
+
 std::string describe(const Node& node) {
   return fmt::format("node '{}' ({})", node.name, node.source_op);
 }

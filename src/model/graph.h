@@ -15,6 +15,7 @@
 #include "base/shared_bytes.h"
 #include "base/status.h"
 #include "model/attributes.h"
+#include "model/kernel_source.h"
 #include "model/native_form.h"
 #include "model/window.h"
 
@@ -56,9 +57,12 @@ struct Convolution {
   Window window;
   bool is_depthwise = false;
   bool is_transposed = false;
-  // [output channel][row][column][input channel], with one input channel if depthwise. They are
-  // whole numbers for int8 input. Decoded on demand, since an NPU reads them as the file has them.
-  std::function<Result<std::vector<float>>()> read_weights;
+  // With one input channel if depthwise. Decoded on demand, since an NPU reads them as the file has
+  // them.
+  std::function<Result<KernelSource>()> open_weights;
+
+  // All kernels, one after another.
+  Result<std::vector<float>> read_weights() const;
 };
 
 // The operators that the reader makes. All others have the name that the file gives them.

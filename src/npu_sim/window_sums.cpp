@@ -1,10 +1,11 @@
 #include "npu_sim/window_sums.h"
 
-#include <numeric>
+#include <algorithm>
 #include <type_traits>
 
 #include "base/aligned_buffer.h"
 #include "base/arithmetic.h"
+#include "kernels/panels.h"
 
 namespace outcrop::npu_sim {
 namespace {
@@ -88,69 +89,53 @@ Cube sum_plainly(const Cube& input, const Filter& filter) {
   return result;
 }
 
-// In the order of kernels::Accumulation. `Weight` is the type of which its words are made.
-template <typename Weight, typename FromWord>
-AlignedBuffer pack_weights(const Cube& input, const Filter& filter, const kernels::Kernels& kernels,
-                           FromWord from_word) {
-  constexpr int64_t kPerWord = kWordBytes / kSizeOf<Weight>;
-  constexpr int64_t kByteExtra = sizeof(Weight) == 1 ? 1 : 0;
-  const int64_t taps = filter.windows.kernel.area();
-  const int64_t tap_words = divide_up(input.channels, kPerWord);
-  const int64_t outputs = output_channels(input, filter);
-  const int64_t block_channels = kernels.tile_vectors * kernels.lanes;
-  const auto header_words = [&](int64_t width) { return (1 + kByteExtra) * width; };
-  const auto row_words = [&](int64_t width) { return width + kByteExtra * kernels.lanes; };
-  const int64_t block_words =
-      header_words(block_channels) + taps * tap_words * row_words(block_channels);
+// `Element` is int16 or float, for inputs and weights alike.
+template <typename Element>
+Element element_of(Word word) {
+  if constexpr (std::is_integral_v<Element>) {
+    return static_cast<Element>(word);
+  } else {
+    return bit_cast<Element>(word);
+  }
+}
 
-  AlignedBuffer packed(divide_up(outputs, block_channels) * block_words * kWordBytes);
+// Each tap's channels are padded to `depth`.
+template <typename Element>
+AlignedBuffer pack_weights(const Cube& input, const Filter& filter, const kernels::Panels& panels,
+                           int64_t depth) {
+  const int64_t taps = filter.windows.kernel.area();
+  AlignedBuffer packed(panels.byte_size());
+  std::vector<Element> rows(panels.lanes * taps * depth);
   const Word* source = filter.weights.data();
-  for (int64_t output = 0; output < outputs; ++output) {
-    const int64_t lane = output % block_channels;
-    const int64_t width =
-        round_up(std::min(block_channels, outputs - output + lane), kernels.lanes);
-    const int64_t start = output / block_channels * block_words + lane;
-    if constexpr (kByteExtra != 0) {
-      // Byte inputs are 128 too large.
-      packed.as<int32_t>()[start] =
-          INT8_MIN * std::accumulate(source, source + taps * input.channels, 0);
+  for (int64_t panel = 0; panel < panels.count(); ++panel) {
+    for (int64_t tap = 0; tap < panels.channels_of(panel) * taps; ++tap, source += input.channels) {
+      std::transform(source, source + input.channels, &rows[tap * depth], element_of<Element>);
     }
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      for (int64_t channel = 0; channel < input.channels; ++channel) {
-        const int64_t row = tap * tap_words + channel / kPerWord;
-        const int64_t word = start + header_words(width) + row * row_words(width);
-        packed.as<Weight>()[word * kPerWord + channel % kPerWord] = from_word(*source++);
-      }
-    }
+    panels.write_weights(packed.data(), panel, reinterpret_cast<const uint8_t*>(rows.data()),
+                         panels.words * kWordBytes, kWordBytes);
   }
   return packed;
 }
 
-template <typename Input, typename Weight>
+template <typename Element>
 Cube sum_with_kernel(const Cube& input, const Filter& filter, const kernels::Kernels& kernels) {
-  const auto to_weight = [](Word word) {
-    if constexpr (std::is_integral_v<Weight>) {
-      return static_cast<Weight>(word);
-    } else {
-      return bit_cast<Weight>(word);
-    }
-  };
-  const auto to_input = [&](Word word) {
-    return static_cast<Input>(to_weight(word) - (std::is_unsigned_v<Input> ? INT8_MIN : 0));
-  };
   const Windows& windows = filter.windows;
-  const int64_t pixel_bytes = round_up(input.channels * kSizeOf<Input>, kWordBytes);
-  const auto plane = lay_out_plane<Input>(input, filter, pixel_bytes / kSizeOf<Input>, to_input);
-  const AlignedBuffer weights = pack_weights<Weight>(input, filter, kernels, to_weight);
+  const int64_t pixel_bytes = round_up(input.channels * kSizeOf<Element>, kWordBytes);
+  const int64_t depth = pixel_bytes / kSizeOf<Element>;
+  const int64_t tap_words = pixel_bytes / kWordBytes;
+  const kernels::Panels panels = {kernels.lanes, output_channels(input, filter),
+                                  windows.kernel.area() * tap_words, kWordBytes};
+  const auto plane = lay_out_plane<Element>(input, filter, depth, element_of<Element>);
+  const AlignedBuffer weights = pack_weights<Element>(input, filter, panels, depth);
   const auto taps = grid_offsets(windows.kernel, windows.dilation, windows.extent(), pixel_bytes);
   auto corners = grid_offsets(windows.output, windows.stride, windows.extent(), pixel_bytes);
-  corners.resize(round_up(windows.output.area(), kernels.tile_rows));
+  corners.resize(round_up(windows.output.area(), kernels::kTilePixels));
 
-  Cube result = {windows.output, output_channels(input, filter), input.is_float, {}};
+  Cube result = {windows.output, panels.channels, input.is_float, {}};
   result.words.resize(corners.size() * result.channels + kernels.lanes);
-  (input.is_float ? kernels.dense_float : kernels.dense_int8)(
+  (input.is_float ? kernels.dense_float32 : kernels.dense_int16)(
       {reinterpret_cast<const uint8_t*>(plane.data()), corners.data(), windows.output.area(),
-       taps.data(), windows.kernel.area(), pixel_bytes / kWordBytes, weights.data(),
+       taps.data(), windows.kernel.area(), tap_words, weights.data(), panels.panel_bytes(),
        result.channels, reinterpret_cast<uint8_t*>(result.words.data())});
   result.words.resize(windows.output.area() * result.channels);
   if (!input.is_float) {
@@ -175,14 +160,11 @@ Cube sum_windows(const Cube& input, const Filter& filter, const kernels::Kernels
                         filter.windows.kernel.area() * input.channels <= kLongestWindow &&
                         bits_of(filter.precision) <= (input.is_float ? kHalfBits : kByteBits);
   if (input.is_float) {
-    return is_tuned ? sum_with_kernel<float, float>(input, filter, kernels)
+    return is_tuned ? sum_with_kernel<float>(input, filter, kernels)
                     : sum_plainly<float, double>(input, filter);
   }
-  if (!is_tuned) {
-    return sum_plainly<Word, int64_t>(input, filter);
-  }
-  return kernels.has_byte_words ? sum_with_kernel<uint8_t, int8_t>(input, filter, kernels)
-                                : sum_with_kernel<int16_t, int16_t>(input, filter, kernels);
+  return is_tuned ? sum_with_kernel<int16_t>(input, filter, kernels)
+                  : sum_plainly<Word, int64_t>(input, filter);
 }
 
 }  // namespace outcrop::npu_sim

@@ -7,6 +7,7 @@
 #include "support/emulation.h"
 #include "support/model_writer.h"
 #include "support/random.h"
+#include "support/random_window.h"
 
 namespace outcrop::test {
 namespace {
@@ -124,15 +125,6 @@ void check_layer(Case layer, Random& random) {
   }
 }
 
-WindowAxis random_axis(Random& random) {
-  WindowAxis axis;
-  axis.kernel = random.pick({1, 1, 2, 3, 3, 4, 5});
-  axis.stride = random.pick({1, 1, 2, 3});
-  axis.dilation = random.pick({1, 1, 1, 2});
-  axis.pad = random.between(0, axis.extent() - 1);
-  return axis;
-}
-
 // Below, at and above the vectors and the tiles.
 int64_t random_channels(Random& random) {
   return random.pick({1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 24, 33, 49, 64, 65});
@@ -163,9 +155,60 @@ TEST_CASE("3x3 layers give the same bits in Winograd's form as directly") {
   Random random(seed);
   Case layer;
   layer.spec.window = {{3, 1, 1, random.between(0, 2)}, {3, 1, 1, random.between(0, 2)}};
-  layer.input = {random.pick({1, 2}), random.pick({16, 32}), random.between(12, 19),
-                 random.between(12, 19)};
-  complete(layer, random, random.pick({8, 16, 24}));
+  layer.input = {random.pick({1, 2}), random.pick({12, 16, 22, 32}), random.between(17, 25),
+                 random.between(17, 25)};
+  complete(layer, random, random.pick({13, 16, 24}));
+  check_layer(layer, random);
+}
+
+TEST_CASE("Winograd's form is exact at the limits of inputs and weights") {
+  // The signs that make a point largest, and sums on both sides of the largest that it takes.
+  const int64_t depth = GENERATE(114, 116);
+  const float sign = GENERATE(1.0F, -1.0F);
+  const Shape shape = {1, depth, 16, 16};
+  ConvolutionSpec spec;
+  spec.window = {{3, 1, 1, 1}, {3, 1, 1, 1}};
+  spec.weights.assign(32 * depth * 9, sign);
+  spec.bias.assign(32, 0);
+  ModelWriter writer;
+  const int input = writer.input({shape, int8_range(-1, 1)});
+  writer.output(writer.convolution(input, spec, {{1, 32, 16, 16}, int8_range(-1100, 1100)}));
+  std::vector<float> values(element_count(shape), -1);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const bool is_chequered = i / 16 % 16 >= 8;
+    values[i] = is_chequered && (i % 16 / 2 + i / 32) % 2 == 0 ? 1 : -1;
+  }
+  const auto plain = emulate(writer.finish(), {values},
+                             {&kernels::kScalarKernels, 1, emulator::Tuning::kReferenceOnly});
+  for (const kernels::Kernels* kernels : kernels_under_test()) {
+    CHECK((emulate(writer.finish(), {values}, {kernels}) == plain));
+  }
+}
+
+TEST_CASE("large layers are right with narrow weights, and shared out by channels") {
+  const uint32_t seed = GENERATE(range(0, 8));
+  CAPTURE(seed);
+  Random random(seed);
+  Case layer;
+  layer.is_int8 = seed % 4 != 0;
+  const WindowAxis axis = seed < 4 ? WindowAxis() : WindowAxis{3, 2, 1, 1};
+  layer.spec.window = {axis, axis};
+  layer.input = {1, seed < 4 ? 251 : 29, random.pick({1, 3, 7}), random.pick({2, 3})};
+  complete(layer, random, random.pick({270, 300}));
+  check_layer(layer, random);
+}
+
+TEST_CASE("depthwise windows slide along rows of any length") {
+  const uint32_t seed = GENERATE(range(0, 24));
+  CAPTURE(seed);
+  Random random(seed);
+  Case layer;
+  layer.is_int8 = !random.one_in(3);
+  layer.spec.is_depthwise = true;
+  const WindowAxis axis = {random.pick({3, 5}), random.pick({1, 2}), 1, random.between(0, 2)};
+  layer.spec.window = {random.one_in(2) ? axis : random_axis(random), axis};
+  layer.input = {1, random_channels(random), 4, random.between(7, 35)};
+  complete(layer, random, 0);
   check_layer(layer, random);
 }
 

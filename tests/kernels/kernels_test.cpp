@@ -83,6 +83,61 @@ TEST_CASE("every transform kernel rounds twice on the way to a table") {
   }
 }
 
+TEST_CASE("a list of steps gives what its table gives") {
+  const uint32_t seed = GENERATE(range(0, 12));
+  CAPTURE(seed);
+  Random random(seed);
+  ChannelFunction function = {{0, 0, 0}, {0.5, 0.31, 0.7}, {}};
+  LookupTable& table = function.activation.table.emplace(wavy_table());
+  table.reach = random.pick({512, 16384});
+  table.slope_below = random.pick({0.0, 0.5, 1e-5});  // The last would make the list too long.
+  table.slope_above = random.pick({0.0, -0.25});
+  function.activation.rounding_step = random.real(0.3, 2);
+  const Encoding target = {DataType::kInt8, 0.04F, -7};
+  const std::vector<float> reals = random.reals(3000, -4 * table.reach, 4 * table.reach);
+  std::vector<int32_t> sums(reals.begin(), reals.end());
+  sums.insert(sums.end(), {INT32_MIN, INT32_MAX, 0});
+  for (const Kernels* kernels : kernels_under_test()) {
+    std::vector<int8_t> steps(sums.size());
+    ChannelTransform(*kernels, DataType::kInt32, function, target)
+        .run(sums.data(), nullptr, steps.data(), static_cast<int64_t>(sums.size()));
+    int wrong = 0;
+    for (size_t i = 0; i < sums.size(); ++i) {
+      const double real = function.apply(sums[i], i % 3) / target.scale + target.zero_point;
+      wrong += std::abs(steps[i] - std::clamp(real, -128.0, 127.0)) > 0.52 ? 1 : 0;
+    }
+    CHECK(wrong <= 2);  // A float may round to the neighbouring whole number.
+  }
+}
+
+TEST_CASE("every curve follows the C library, with the same bits from all kernels") {
+  using kernels::Curve;
+  const auto [curve, function] = GENERATE(table<Curve, double (*)(double)>({
+      {Curve::kExp, [](double x) { return std::exp(x); }},
+      {Curve::kErf, [](double x) { return std::erf(x); }},
+      {Curve::kGelu, [](double x) { return x * std::erfc(-x * M_SQRT1_2) / 2; }},
+      {Curve::kSigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }},
+      {Curve::kSwish, [](double x) { return x / (1 + std::exp(-x)); }},
+  }));
+  std::vector<float> inputs = Random(1).reals(1001, -6, 6);
+  inputs.insert(inputs.end(), {0, 1e-6F, -0.249F, 0.251F, 80, 88.5F, -80, -100, -1e30F, NAN});
+  std::vector<std::vector<float>> results;
+  for (const Kernels* kernels : kernels_under_test()) {
+    kernels->apply_curve(curve, results.emplace_back(inputs).data(),
+                         static_cast<int64_t>(inputs.size()));
+    CHECK(std::isnan(results.back().back()));
+    results.back().pop_back();
+    CHECK((results.back() == results.front()));
+  }
+  double worst = 0;
+  for (size_t i = 0; i < results[0].size(); ++i) {
+    const double expected = function(inputs[i]);
+    const double scale = std::max(std::abs(expected), curve == Curve::kGelu ? 0.1 : 1e-30);
+    worst = std::max(worst, std::abs(results[0][i] - expected) / scale);
+  }
+  CHECK(worst < 3e-6);
+}
+
 TEST_CASE("every transform kernel equals the plain function, and the others bit for bit") {
   const uint32_t seed = GENERATE(range(0, 300));
   Random random(seed);

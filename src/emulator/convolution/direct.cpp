@@ -9,6 +9,7 @@
 namespace outcrop::emulator {
 namespace {
 
+using kernels::kTilePixels;
 using kernels::kWordBytes;
 
 constexpr int64_t kKiB = 1024;
@@ -17,8 +18,9 @@ constexpr int64_t kKiB = 1024;
 constexpr int64_t kSeparateBandBytes = 12 * kKiB;
 constexpr int64_t kOverlappingBandBytes = 256 * kKiB;
 constexpr int64_t kChunkBytes = 12 * kKiB;
-// Each chunk reads all weights once.
-constexpr int64_t kFewestChunkTiles = 4;
+// A smaller image is one chunk of pixels, for which each weight comes from memory once.
+constexpr int64_t kMostPixelsOfOneChunk = 3 * kTilePixels;
+constexpr int64_t kChunkChannels = 128;
 // Less work than this is done before another thread has even heard of it.
 constexpr int64_t kFewestTaskProducts = 128 * kKiB;
 constexpr int64_t kProductsPerResult = 16;
@@ -35,11 +37,13 @@ void flatten_if_pointwise(ConvolutionLayer& layer) {
   }
 }
 
-auto accumulator_for(const ConvolutionLayer& layer, const kernels::Kernels& kernels) {
-  if (is_float(layer.input_encoding.type)) {
-    return layer.is_depthwise ? kernels.depthwise_float : kernels.dense_float;
+kernels::Kernels::Accumulate dense_kernel_for(DataType weights, const kernels::Kernels& kernels) {
+  switch (weights) {
+    case DataType::kInt8: return kernels.dense_int8;
+    case DataType::kInt16: return kernels.dense_int16;
+    case DataType::kFloat16: return kernels.dense_float16;
+    default: return kernels.dense_float32;
   }
-  return layer.is_depthwise ? kernels.depthwise_int8 : kernels.dense_int8;
 }
 
 }  // namespace
@@ -49,7 +53,7 @@ Result<DirectConvolution> DirectConvolution::create(ConvolutionLayer layer, Enco
                                                     Packer& packer) {
   flatten_if_pointwise(layer);
   DirectConvolution convolution(layer, output, addend, *cpu.kernels, packer);
-  convolution.choose_bands(layer, cpu.threads->thread_count());
+  convolution.choose_tasks(layer, cpu.threads->thread_count());
   RETURN_IF_ERROR(convolution.lay_out_scratch());
   for (Phase& phase : convolution.phases_) {
     convolution.compute_offsets(phase);
@@ -61,8 +65,9 @@ DirectConvolution::DirectConvolution(const ConvolutionLayer& layer, Encoding out
                                      std::optional<Encoding> addend,
                                      const kernels::Kernels& kernels, Packer& packer)
     : kernels_(&kernels),
-      accumulate_(accumulator_for(layer, kernels)),
-      finish_(kernels, is_float(layer.input_encoding.type) ? DataType::kFloat32 : DataType::kInt32,
+      format_(WordFormat::of(layer, kernels)),
+      is_depthwise_(layer.is_depthwise),
+      finish_(kernels, is_float(format_.weights) ? DataType::kFloat32 : DataType::kInt32,
               layer.function, output, addend),
       batch_(layer.batch),
       input_(layer.input),
@@ -75,39 +80,50 @@ DirectConvolution::DirectConvolution(const ConvolutionLayer& layer, Encoding out
          split_into_phases(layer.window.columns, layer.is_transposed, output_.columns)) {
       phases_.push_back({rows,
                          columns,
-                         Stager(layer, columns, kernels),
-                         packer.pack(layer, rows, columns),
+                         Stager(layer, format_.input, columns, kernels),
+                         packer.pack(layer, format_, rows, columns),
                          {},
                          {}});
     }
   }
 }
 
-void DirectConvolution::choose_bands(const ConvolutionLayer& layer, int thread_count) {
-  // The first phase has the most rows and columns.
-  const Phase& phase = phases_.front();
-  const WindowAxis& window = phase.rows.window;
-  const int64_t rows = phase.rows.outputs;
-  const int64_t tile_rows = kernels_->tile_rows;
-  const int64_t fewest_pixels = kFewestChunkTiles * tile_rows;
-
-  const int64_t budget =
-      window.extent() > window.stride ? kOverlappingBandBytes : kSeparateBandBytes;
-  const int64_t fitting_rows =
-      (budget / phase.stager.row_bytes() - window.extent()) / window.stride + 1;
-  int64_t bands =
-      divide_up(rows, std::max(fitting_rows, divide_up(fewest_pixels, phase.columns.outputs)));
+void DirectConvolution::choose_tasks(const ConvolutionLayer& layer, int thread_count) {
   const double products = static_cast<double>(output_.count()) *
                           static_cast<double>(layer.kernel_size() + kProductsPerResult);
   const auto busy_threads =
       static_cast<int64_t>(std::clamp<double>(products / kFewestTaskProducts, 1, thread_count));
-  bands = round_up(bands, busy_threads);
-
-  band_rows_ = round_up(divide_up(rows, bands), phase.columns.outputs == 1 ? tile_rows : 1);
-  band_rows_ = std::min(band_rows_, rows);
-  band_count_ = divide_up(rows, band_rows_);
+  const int64_t pixels = output_.rows * output_.columns;
+  if (pixels <= kMostPixelsOfOneChunk && output_.channels >= kChunkChannels && !is_depthwise_ &&
+      phases_.size() == 1) {
+    band_rows_ = output_.rows;
+    task_channels_ = round_up(divide_up(output_.channels, busy_threads), 2 * kernels_->lanes);
+    chunk_pixels_ = round_up(pixels, kTilePixels);
+    chunk_channels_ = kChunkChannels;
+    return;
+  }
+  choose_bands(busy_threads);
+  task_channels_ = chunk_channels_ = output_.channels;
   const int64_t fitting_pixels = kChunkBytes / (output_.channels * kWordBytes);
-  chunk_pixels_ = std::max(fitting_pixels / fewest_pixels, int64_t{1}) * fewest_pixels;
+  const int64_t unit = is_depthwise_ ? kernels::kSlidingPixels : kTilePixels;
+  chunk_pixels_ = std::max(fitting_pixels / unit, int64_t{1}) * unit;
+}
+
+void DirectConvolution::choose_bands(int64_t busy_threads) {
+  // The first phase has the most rows and columns.
+  const Phase& phase = phases_.front();
+  const WindowAxis& window = phase.rows.window;
+  const int64_t rows = phase.rows.outputs;
+  const int64_t budget =
+      window.extent() > window.stride ? kOverlappingBandBytes : kSeparateBandBytes;
+  const int64_t fitting_rows =
+      (budget / phase.stager.row_bytes() - window.extent()) / window.stride + 1;
+  const int64_t fewest_rows = divide_up(kTilePixels, phase.columns.outputs);
+  const int64_t bands =
+      round_up(divide_up(rows, std::max(fitting_rows, fewest_rows)), busy_threads);
+  // Where rows are pixels, a band is whole tiles.
+  const int64_t unit = phase.columns.outputs == 1 ? kTilePixels : 1;
+  band_rows_ = std::min(round_up(divide_up(rows, bands), unit), rows);
 }
 
 Status DirectConvolution::lay_out_scratch() {
@@ -115,21 +131,20 @@ Status DirectConvolution::lay_out_scratch() {
   // The kernels read and write up to a vector beyond what counts.
   const auto with_slack = [](int64_t size) { return round_up(size + kCacheLine, kCacheLine); };
   int64_t staged_bytes = 0;
-  int64_t line_bytes = 0;
   for (const Phase& phase : phases_) {
     const int64_t staged_rows = phase.rows.window.span(band_rows_);
     if (!is_within({staged_rows, phase.stager.row_bytes()}, kLargestOffset)) {
       return Status::unsupported("its windows span more than 2 GiB");
     }
-    staged_bytes = std::max(staged_bytes, staged_rows * phase.stager.row_bytes());
-    line_bytes = std::max(line_bytes, phase.stager.line_bytes());
+    const int64_t slack = is_depthwise_ ? kernels::kSlidingSlack * phase.stager.pixel_bytes() : 0;
+    staged_bytes = std::max(staged_bytes, staged_rows * phase.stager.row_bytes() + slack);
   }
   const int64_t band_pixels = band_rows_ * phases_.front().columns.outputs;
-  const int64_t summed_pixels = std::min(chunk_pixels_, round_up(band_pixels, kernels_->tile_rows));
+  const int64_t summed_pixels = std::min(chunk_pixels_, round_up(band_pixels, kTilePixels));
   const int64_t scattered_pixels = phases_.size() > 1 ? band_pixels : 0;
-  scratch_.line = with_slack(staged_bytes);
-  scratch_.sums = scratch_.line + with_slack(line_bytes);
-  scratch_.results = scratch_.sums + with_slack(summed_pixels * output_.channels * kWordBytes);
+  scratch_.window_sums = with_slack(staged_bytes);
+  scratch_.sums = scratch_.window_sums + with_slack(summed_pixels * kWordBytes);
+  scratch_.results = scratch_.sums + with_slack(summed_pixels * chunk_channels_ * kWordBytes);
   scratch_.end = scratch_.results + scattered_pixels * output_.channels * element_size_;
   return Status::ok();
 }
@@ -143,7 +158,7 @@ void DirectConvolution::compute_offsets(Phase& phase) const {
     phase.run_offsets.push_back(offset_of(run.row, run.column));
   }
   // The last tile's spare rows sum the first window again.
-  phase.pixel_offsets.resize(round_up(band_rows_ * phase.columns.outputs, kernels_->tile_rows));
+  phase.pixel_offsets.resize(round_up(band_rows_ * phase.columns.outputs, kTilePixels));
   auto offset = phase.pixel_offsets.begin();
   for (int64_t row = 0; row < band_rows_; ++row) {
     for (int64_t column = 0; column < phase.columns.outputs; ++column) {
@@ -152,71 +167,102 @@ void DirectConvolution::compute_offsets(Phase& phase) const {
   }
 }
 
-void DirectConvolution::run(const uint8_t* input, const uint8_t* addend, uint8_t* output,
-                            const Frame& frame) const {
-  frame.threads.run(batch_ * band_count_, [&](int64_t task, int thread) {
-    const int64_t sample = task / band_count_;
-    const int64_t output_offset = sample * output_.count() * element_size_;
-    const Band band = {input + sample * input_.count() * input_element_size_,
-                       addend == nullptr ? nullptr : addend + output_offset, output + output_offset,
-                       task % band_count_ * band_rows_, frame.scratch_of(thread)};
+void DirectConvolution::run(const Arrays& arrays, const Frame& frame) const {
+  const int64_t bands = divide_up(phases_.front().rows.outputs, band_rows_);
+  const int64_t shares = divide_up(output_.channels, task_channels_);
+  frame.threads.run(batch_ * bands * shares, [&](int64_t number, int thread) {
+    const int64_t sample = number / shares / bands;
+    const Task task = {arrays.from(sample * input_.count() * input_element_size_,
+                                   sample * output_.count() * element_size_),
+                       number / shares % bands * band_rows_, number % shares * task_channels_,
+                       frame.scratch_of(thread)};
     for (const Phase& phase : phases_) {
-      run_band(phase, band);
+      run_band(phase, task);
     }
   });
 }
 
-void DirectConvolution::run_band(const Phase& phase, const Band& band) const {
-  const int64_t rows = std::min(band_rows_, phase.rows.outputs - band.first_row);
+void DirectConvolution::run_band(const Phase& phase, const Task& task) const {
+  const int64_t rows = std::min(band_rows_, phase.rows.outputs - task.first_row);
   if (rows <= 0) {
     return;
   }
   const WindowAxis& window = phase.rows.window;
-  phase.stager.stage(band.input, band.first_row * window.stride - window.pad, window.span(rows),
-                     band.scratch + scratch_.line, band.scratch);
+  phase.stager.stage(task.sample.input, task.first_row * window.stride - window.pad,
+                     window.span(rows), task.scratch);
 
   const int64_t columns = phase.columns.outputs;
   const int64_t pixel_bytes = output_.channels * element_size_;
   const int64_t row_bytes = output_.columns * pixel_bytes;
-  const int64_t first_row = phase.rows.first_output + band.first_row * phase.rows.output_step;
-  const int64_t start = first_row * row_bytes + phase.columns.first_output * pixel_bytes;
-  const uint8_t* addend = band.addend == nullptr ? nullptr : band.addend + start;
+  const int64_t first_row = phase.rows.first_output + task.first_row * phase.rows.output_step;
+  const Arrays band =
+      task.sample.from(0, first_row * row_bytes + phase.columns.first_output * pixel_bytes);
   if (phases_.size() == 1) {
-    sum_and_finish(phase, rows * columns, band.scratch, addend, band.output + start);
+    run_chunks(phase, task, rows * columns, band);
     return;
   }
 
   // This phase's pixels lie apart in the output, so they are finished side by side and scattered.
-  uint8_t* results = band.scratch + scratch_.results;
+  Arrays gathered = {band.input, nullptr, task.scratch + scratch_.results, band.room};
   const int64_t row_step = phase.rows.output_step * row_bytes;
   const int64_t column_step = phase.columns.output_step * pixel_bytes;
-  if (addend != nullptr) {
-    kernels::copy_plane(addend, results, {rows, row_step, columns * pixel_bytes},
+  if (band.addend != nullptr) {
+    kernels::copy_plane(band.addend, gathered.output, {rows, row_step, columns * pixel_bytes},
                         {columns, column_step, pixel_bytes}, pixel_bytes);
-    addend = results;
+    gathered.addend = gathered.output;
   }
-  sum_and_finish(phase, rows * columns, band.scratch, addend, results);
-  kernels::copy_plane(results, band.output + start, {rows, columns * pixel_bytes, row_step},
+  run_chunks(phase, task, rows * columns, gathered);
+  kernels::copy_plane(gathered.output, band.output, {rows, columns * pixel_bytes, row_step},
                       {columns, pixel_bytes, column_step}, pixel_bytes);
 }
 
-void DirectConvolution::sum_and_finish(const Phase& phase, int64_t pixels, uint8_t* scratch,
-                                       const uint8_t* addend, uint8_t* results) const {
+void DirectConvolution::run_chunks(const Phase& phase, const Task& task, int64_t pixels,
+                                   const Arrays& results) const {
+  const PackedWeights& weights = phase.weights;
+  auto* window_sums = reinterpret_cast<int32_t*>(task.scratch + scratch_.window_sums);
   kernels::Accumulation job;
-  job.input = scratch;
+  job.input = task.scratch;
   job.run_offsets = phase.run_offsets.data();
   job.run_count = static_cast<int64_t>(phase.run_offsets.size());
-  job.run_words = phase.weights.run_words;
-  job.weights = phase.weights.bytes.data();
-  job.channels = output_.channels;
-  job.sums = scratch + scratch_.sums;
-  for (int64_t first = 0; first < pixels; first += chunk_pixels_) {
+  job.run_words = weights.run_words;
+  job.panel_bytes = weights.panels.panel_bytes();
+  job.sums = task.scratch + scratch_.sums;
+  job.window_sums = window_sums;
+  // A sliding window ends with its row.
+  const int64_t line = is_depthwise_ && job.run_words > 1 ? phase.columns.outputs : pixels;
+  const int64_t end_channel = std::min(task.first_channel + task_channels_, output_.channels);
+  for (int64_t first = 0, line_end = 0; first < pixels; first += job.pixel_count) {
+    line_end += first == line_end ? line : 0;
     job.pixel_offsets = &phase.pixel_offsets[first];
-    job.pixel_count = std::min(chunk_pixels_, pixels - first);
-    accumulate_(job);
-    const int64_t offset = first * output_.channels * element_size_;
-    finish_.run(job.sums, addend == nullptr ? nullptr : addend + offset, results + offset,
-                job.pixel_count * output_.channels);
+    job.pixel_count = std::min(chunk_pixels_, line_end - first);
+    if (format_.weights == DataType::kInt8) {
+      kernels_->sum_windows(job, weights.run_padding * size_of(format_.input), window_sums);
+    }
+    job.panels = weights.bytes.data() + task.first_channel / kernels_->lanes * job.panel_bytes;
+    for (int64_t channel = task.first_channel; channel < end_channel; channel += job.channels) {
+      job.channels = std::min(chunk_channels_, end_channel - channel);
+      sum_and_finish(phase, job, channel,
+                     results.from(0, (first * output_.channels + channel) * element_size_));
+      job.panels += job.channels / kernels_->lanes * job.panel_bytes;
+    }
+  }
+}
+
+void DirectConvolution::sum_and_finish(const Phase& phase, const kernels::Accumulation& job,
+                                       int64_t first_channel, const Arrays& results) const {
+  if (is_depthwise_) {
+    kernels_->depthwise(job, format_.input, phase.columns.window.stride);
+  } else {
+    dense_kernel_for(format_.weights, *kernels_)(job);
+  }
+  if (job.channels == output_.channels) {
+    finish_.run(job.sums, results.addend, results.output, job.pixel_count * job.channels);
+    return;
+  }
+  for (int64_t pixel = 0; pixel < job.pixel_count; ++pixel) {
+    const Arrays own = results.from(0, pixel * output_.channels * element_size_);
+    finish_.run(job.sums + pixel * job.channels * kWordBytes, own.addend, own.output, job.channels,
+                first_channel);
   }
 }
 

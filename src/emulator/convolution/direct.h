@@ -4,17 +4,19 @@
 #include <optional>
 #include <vector>
 
+#include "emulator/convolution/arrays.h"
 #include "emulator/convolution/packer.h"
 #include "emulator/convolution/stager.h"
 #include "emulator/plan.h"
+#include "kernels/channel_transform.h"
 
 namespace outcrop::emulator {
 
-// The tuned convolution for any layer, on channels-last int8 or float16.
+// The tuned convolution for any layer, on channels-last int8 or floats.
 //
-// A task is a band of output rows. It stages the input that the band reads, and then goes through
-// the band in chunks whose sums fit the first-level cache: one kernel sums, and one turns the sums
-// into stored results, with activation and addend.
+// A task is a band of output rows, or of a small image a share of the channels. It stages the input
+// that it reads, and then goes on in chunks whose sums fit the first-level cache: one kernel sums,
+// and one turns the sums into stored results, with activation and addend.
 class DirectConvolution {
  public:
   // can_pack(layer) holds.
@@ -23,9 +25,9 @@ class DirectConvolution {
                                           Packer& packer);
 
   int64_t scratch_size() const { return scratch_.end; }
+  static int64_t room_size() { return 0; }
 
-  // `addend` is null if there is none.
-  void run(const uint8_t* input, const uint8_t* addend, uint8_t* output, const Frame& frame) const;
+  void run(const Arrays& arrays, const Frame& frame) const;
 
  private:
   struct Phase {
@@ -39,32 +41,35 @@ class DirectConvolution {
 
   // Offsets in a thread's scratch. The staged words come first.
   struct Scratch {
-    int64_t line = 0;
+    int64_t window_sums = 0;
     int64_t sums = 0;
     int64_t results = 0;
     int64_t end = 0;
   };
 
-  struct Band {
-    const uint8_t* input;  // These three are of one sample.
-    const uint8_t* addend;
-    uint8_t* output;
+  struct Task {
+    Arrays sample;
     int64_t first_row;
+    int64_t first_channel;
     uint8_t* scratch;
   };
 
   DirectConvolution(const ConvolutionLayer& layer, Encoding output, std::optional<Encoding> addend,
                     const kernels::Kernels& kernels, Packer& packer);
 
-  void choose_bands(const ConvolutionLayer& layer, int thread_count);
+  void choose_tasks(const ConvolutionLayer& layer, int thread_count);
+  void choose_bands(int64_t busy_threads);
   Status lay_out_scratch();
   void compute_offsets(Phase& phase) const;
-  void run_band(const Phase& phase, const Band& band) const;
-  void sum_and_finish(const Phase& phase, int64_t pixels, uint8_t* scratch, const uint8_t* addend,
-                      uint8_t* results) const;
+  void run_band(const Phase& phase, const Task& task) const;
+  void run_chunks(const Phase& phase, const Task& task, int64_t pixels,
+                  const Arrays& results) const;
+  void sum_and_finish(const Phase& phase, const kernels::Accumulation& job, int64_t first_channel,
+                      const Arrays& results) const;
 
   const kernels::Kernels* kernels_;
-  void (*accumulate_)(const kernels::Accumulation&);
+  WordFormat format_;
+  bool is_depthwise_;
   kernels::ChannelTransform finish_;
   int64_t batch_;
   ImageSize input_;
@@ -73,8 +78,9 @@ class DirectConvolution {
   int64_t element_size_;  // Of the output.
   std::vector<Phase> phases_;
   int64_t band_rows_ = 0;
-  int64_t band_count_ = 0;
+  int64_t task_channels_ = 0;
   int64_t chunk_pixels_ = 0;
+  int64_t chunk_channels_ = 0;
   Scratch scratch_;
 };
 

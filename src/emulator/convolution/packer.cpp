@@ -8,9 +8,9 @@
 namespace outcrop::emulator {
 namespace {
 
-// The pieces of an entry. Each packed phase or point follows.
+// The pieces of an entry. Each packed phase follows.
 enum Piece : size_t { kChoices, kBiases, kScales, kFirstWeights };
-enum Choice : size_t { kReadsInt8, kUsesWinograd, kChoiceCount };
+enum Choice : size_t { kReadsInt8, kUsesWinograd, kHasFloat16Weights, kChoiceCount };
 
 AlignedBuffer bytes_of_reals(const std::vector<double>& values) {
   return AlignedBuffer::copy_of(
@@ -25,8 +25,8 @@ std::vector<double> reals_in(const SharedBytes& bytes) {
 
 }  // namespace
 
-Packer::Packer(const kernels::Kernels& kernels, WeightStore* store, std::string key)
-    : kernels_(kernels), store_(store), key_(std::move(key)) {}
+Packer::Packer(const Cpu& cpu, WeightStore* store, std::string key)
+    : cpu_(cpu), store_(store), key_(std::move(key)) {}
 
 bool Packer::recall(ConvolutionLayer& layer) {
   std::optional<WeightStore::Entry> stored = key_.empty() ? std::nullopt : store_->find(key_);
@@ -44,6 +44,7 @@ bool Packer::recall(ConvolutionLayer& layer) {
   if (!reads_int8 && !is_float(layer.input_encoding.type)) {
     layer.input_encoding = kRealValues;
   }
+  layer.weights.type = choices[kHasFloat16Weights] != 0 ? DataType::kFloat16 : DataType::kFloat32;
   layer.function.bias = reals_in(entry_[kBiases]);
   layer.function.scale = reals_in(entry_[kScales]);
   layer.starts.assign(layer.output.channels, 0);
@@ -58,15 +59,16 @@ void Packer::note(const ConvolutionLayer& layer, bool uses_winograd) {
   std::vector<uint8_t> choices(kChoiceCount);
   choices[kReadsInt8] = layer.input_encoding.type == DataType::kInt8 ? 1 : 0;
   choices[kUsesWinograd] = uses_winograd ? 1 : 0;
+  choices[kHasFloat16Weights] = layer.weights.type == DataType::kFloat16 ? 1 : 0;
   entry_ = {shared(std::move(choices)), shared(bytes_of_reals(layer.function.bias)),
             shared(bytes_of_reals(layer.function.scale))};
 }
 
-PackedWeights Packer::pack(const ConvolutionLayer& layer, const PhaseAxis& rows,
+PackedWeights Packer::pack(const ConvolutionLayer& layer, WordFormat format, const PhaseAxis& rows,
                            const PhaseAxis& columns) {
-  const Packing packing(layer, rows, columns, kernels_);
+  const Packing packing(layer, format, rows, columns, *cpu_.kernels);
   if (!is_recalled_) {
-    return packing.with(entry_.emplace_back(shared(packing.write())));
+    return packing.with(entry_.emplace_back(shared(packing.write(*cpu_.threads))));
   }
   const size_t piece = next_piece_++;
   has_misfit_ =

@@ -5,18 +5,19 @@
 
 #include "core/weight_store.h"
 #include "emulator/convolution/packing.h"
+#include "kernels/cpu.h"
 
 namespace outcrop::emulator {
 
 // Raise this when what a Packer keeps changes its meaning. Stored forms are then made again.
-inline constexpr int kPackingVersion = 1;
+inline constexpr int kPackingVersion = 2;
 
 // Packs one layer's weights, or gives out those that an earlier compilation has stored. Then the
-// layer's own weights are never decoded, and stay empty.
+// layer's own weights are never decoded.
 class Packer {
  public:
   // `store` may be null. With an empty key the results are shared, but not stored.
-  Packer(const kernels::Kernels& kernels, WeightStore* store, std::string key);
+  Packer(const Cpu& cpu, WeightStore* store, std::string key);
 
   // Whether the layer is stored. If so, it gets all that its weights had decided.
   bool recall(ConvolutionLayer& layer);
@@ -30,7 +31,7 @@ class Packer {
     return uses_winograd_;
   }
 
-  PackedWeights pack(const ConvolutionLayer& layer, const PhaseAxis& rows,
+  PackedWeights pack(const ConvolutionLayer& layer, WordFormat format, const PhaseAxis& rows,
                      const PhaseAxis& columns);
 
   // Stores what was packed, or checks that what was stored has fitted.
@@ -42,7 +43,7 @@ class Packer {
     return store_ == nullptr ? bytes : store_->share(bytes);
   }
 
-  const kernels::Kernels& kernels_;
+  const Cpu& cpu_;
   WeightStore* store_;
   std::string key_;
   WeightStore::Entry entry_;

@@ -2,166 +2,162 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/arithmetic.h"
 
 namespace outcrop::emulator {
 namespace {
 
-using kernels::kWordBytes;
+// In smaller layers, widening the weights again and again would save no memory worth the time.
+constexpr int64_t kFewestFloat16Weights = int64_t{32} * 1024;
 
-constexpr int64_t kNoWeight = -1;
-
-// A run is the taps that lie side by side in staged memory. It is padded to whole words.
-WindowOrder order_window(const ConvolutionLayer& layer, const PhaseAxis& rows,
-                         const PhaseAxis& columns, WordFormat format) {
-  const int64_t adjacent_taps = columns.window.dilation == 1 ? columns.window.kernel : 1;
-  const int64_t run_taps = format.is_depthwise ? format.values_per_word : adjacent_taps;
-  WindowOrder order;
-  for (int64_t row = 0; row < rows.window.kernel; ++row) {
-    for (int64_t first = 0; first < columns.window.kernel; first += run_taps) {
-      order.runs.push_back({row * rows.window.dilation, first * columns.window.dilation});
-      const int64_t end = std::min(first + run_taps, columns.window.kernel);
-      for (int64_t column = first; column < end; ++column) {
-        const bool is_real = rows.taps[row] != kNoTap && columns.taps[column] != kNoTap;
-        const int64_t tap = rows.taps[row] * layer.window.columns.kernel + columns.taps[column];
-        for (int64_t channel = 0; channel < layer.depth(); ++channel) {
-          order.indices.push_back(is_real ? tap * layer.depth() + channel : kNoWeight);
-        }
-      }
-      const auto size = static_cast<int64_t>(order.indices.size());
-      order.indices.resize(round_up(size, format.values_per_word), kNoWeight);
-    }
-  }
-  return order;
-}
-
-// One channel's lane in a block.
-struct Lane {
-  uint8_t* first_word;
-  int64_t row_bytes;  // To its next word.
-};
-
-// Stores weight - zero_term as `Stored`, and returns the sum of the weights.
-template <typename Stored>
-double write_lane(const float* kernel, const std::vector<int64_t>& indices, float zero_term,
-                  Lane lane) {
-  constexpr size_t kValues = kWordBytes / sizeof(Stored);
-  double sum = 0;
-  for (size_t word = 0; word < indices.size() / kValues; ++word) {
-    Stored values[kValues] = {};
-    for (size_t i = 0; i < kValues; ++i) {
-      if (const int64_t index = indices[word * kValues + i]; index != kNoWeight) {
-        values[i] = static_cast<Stored>(kernel[index] - zero_term);
-        sum += kernel[index];
-      }
-    }
-    std::memcpy(lane.first_word + word * lane.row_bytes, values, kWordBytes);
-  }
-  return sum;
-}
-
-void write_word(uint8_t* target, int64_t value) {
-  const auto word = static_cast<int32_t>(value);
-  std::memcpy(target, &word, sizeof(word));
-}
-
-// Writes the block of channels from `first_channel` on, and returns its end.
-uint8_t* write_block(const ConvolutionLayer& layer, const WindowOrder& order, WordFormat format,
-                     const kernels::Kernels& kernels, int64_t first_channel, uint8_t* block) {
-  const int64_t channels =
-      std::min(layer.output.channels - first_channel, kernels.tile_vectors * kernels.lanes);
-  const int64_t lanes_bytes = round_up(channels, kernels.lanes) * kWordBytes;
-  const int64_t row_bytes = lanes_bytes + (format.has_bytes() ? kernels.lanes * kWordBytes : 0);
-  uint8_t* rows = block + (format.has_bytes() ? 2 : 1) * lanes_bytes;
-
-  for (int64_t number = 0; number < channels; ++number) {
-    const auto kernel = layer.kernel(first_channel + number);
-    const Lane lane = {rows + number * kWordBytes, row_bytes};
-    if (format.is_float) {
-      write_lane<float>(kernel.data(), order.indices, 0, lane);
-      continue;
-    }
-    int64_t staged_zero_point = layer.input_encoding.zero_point;
-    double sum = 0;
-    if (format.has_bytes()) {
-      const float zero_term = kernel.minCoeff() - INT8_MIN;
-      sum = write_lane<int8_t>(kernel.data(), order.indices, zero_term, lane);
-      write_word(block + lanes_bytes + number * kWordBytes, static_cast<int64_t>(zero_term));
-      staged_zero_point -= INT8_MIN;
-    } else {
-      sum = write_lane<int16_t>(kernel.data(), order.indices, 0, lane);
-    }
-    // Starting lower by this much takes the zero point out of every input.
-    write_word(block + number * kWordBytes, layer.starts[first_channel + number] -
-                                                staged_zero_point * static_cast<int64_t>(sum));
-  }
-  if (format.has_bytes()) {
-    const std::vector<float> ones(layer.kernel_size(), 1);
-    for (int64_t number = 0; number < kernels.lanes; ++number) {
-      write_lane<int8_t>(ones.data(), order.indices, 0,
-                         {rows + lanes_bytes + number * kWordBytes, row_bytes});
-    }
-  }
-  return rows + static_cast<int64_t>(order.indices.size()) / format.values_per_word * row_bytes;
+// The taps that the kernels read side by side.
+int64_t taps_per_run(const ConvolutionLayer& layer, const PhaseAxis& columns) {
+  constexpr int64_t kFewestSlidingPixels = 4;
+  const WindowAxis& window = columns.window;
+  const bool slides =
+      kernels::can_slide(window.kernel, window.stride) && columns.outputs >= kFewestSlidingPixels;
+  return window.dilation == 1 && (slides || !layer.is_depthwise) ? window.kernel : 1;
 }
 
 }  // namespace
 
 WordFormat WordFormat::of(const ConvolutionLayer& layer, const kernels::Kernels& kernels) {
-  WordFormat format;
-  format.is_float = outcrop::is_float(layer.input_encoding.type);
-  format.is_depthwise = layer.is_depthwise;
-  if (!format.is_float) {
-    format.values_per_word = kernels.has_byte_words && !layer.is_depthwise ? 4 : 2;
+  if (layer.is_depthwise) {
+    return {layer.input_encoding.type, DataType::kFloat32, 1};
   }
-  return format;
+  if (is_float(layer.input_encoding.type)) {
+    const bool is_large = layer.weight_count() >= kFewestFloat16Weights;
+    return {DataType::kFloat32, is_large ? layer.weights.type : DataType::kFloat32, 1};
+  }
+  return layer.weight_count() >= kernels.fewest_int8_weights
+             ? for_int8_weights(kernels)
+             : WordFormat{DataType::kInt16, DataType::kInt16, 2};
+}
+
+WordFormat WordFormat::for_int8_weights(const kernels::Kernels& kernels) {
+  if (!kernels.has_byte_words) {
+    return {DataType::kInt16, DataType::kInt8, 2};
+  }
+  return {kernels.byte_bias != 0 ? DataType::kUInt8 : DataType::kInt8, DataType::kInt8, 4};
 }
 
 // The same answer for every instruction set, so that all give the same result.
 bool can_pack(const ConvolutionLayer& layer) {
-  if (is_float(layer.input_encoding.type)) {
-    return true;
-  }
-  for (int64_t channel = 0; channel < layer.output.channels; ++channel) {
-    const auto kernel = layer.kernel(channel);
-    const bool fits_words =
-        kernel.abs().maxCoeff() <= INT16_MAX &&
-        (layer.is_depthwise || kernel.maxCoeff() - kernel.minCoeff() <= UINT8_MAX);
-    if (!fits_words || layer.largest_sum(channel) > INT32_MAX) {
-      return false;
+  constexpr int64_t kLongestWindow = INT32_MAX / UINT8_MAX;
+  return std::all_of(layer.facts.begin(), layer.facts.end(), [&](const KernelFacts& facts) {
+    return facts.largest_size() <= INT16_MAX && facts.largest_sum() <= INT32_MAX &&
+           layer.kernel_size() <= kLongestWindow &&
+           (layer.is_depthwise || facts.highest - facts.lowest <= UINT8_MAX);
+  });
+}
+
+Packing::Packing(const ConvolutionLayer& layer, WordFormat format, const PhaseAxis& rows,
+                 const PhaseAxis& columns, const kernels::Kernels& kernels)
+    : layer_(layer), kernels_(kernels), format_(format) {
+  const int64_t depth = layer.depth();
+  const int64_t run_taps = taps_per_run(layer, columns);
+  shape_.run_words = divide_up(run_taps * depth, format.values_per_word);
+  const int64_t run_values = shape_.run_words * format.values_per_word;
+  shape_.run_padding = run_values - run_taps * depth;
+  int64_t runs = 0;
+  for (int64_t row = 0; row < rows.window.kernel; ++row) {
+    for (int64_t first = 0; first < columns.window.kernel; first += run_taps, ++runs) {
+      shape_.runs.push_back({row * rows.window.dilation, first * columns.window.dilation});
+      for (int64_t tap = 0; tap < run_taps; ++tap) {
+        if (rows.taps[row] != kNoTap && columns.taps[first + tap] != kNoTap) {
+          const int64_t source =
+              rows.taps[row] * layer.window.columns.kernel + columns.taps[first + tap];
+          add_span({source * depth, runs * run_values + tap * depth, depth});
+        }
+      }
     }
   }
-  return true;
+  shape_.panels = {kernels.lanes, layer.output.channels, runs * shape_.run_words,
+                   format.values_per_word * size_of(format.weights)};
 }
 
-Packing::Packing(const ConvolutionLayer& layer, const PhaseAxis& rows, const PhaseAxis& columns,
-                 const kernels::Kernels& kernels)
-    : layer_(layer),
-      kernels_(kernels),
-      format_(WordFormat::of(layer, kernels)),
-      order_(order_window(layer, rows, columns, format_)) {}
-
-int64_t Packing::byte_size() const {
-  const int64_t channel_vectors = divide_up(layer_.output.channels, kernels_.lanes);
-  int64_t vectors = (1 + words()) * channel_vectors;
-  if (format_.has_bytes()) {
-    vectors += channel_vectors + words() * divide_up(layer_.output.channels, block_channels());
+void Packing::add_span(Span span) {
+  Span* last = spans_.empty() ? nullptr : &spans_.back();
+  if (last != nullptr && last->source + last->count == span.source &&
+      last->target + last->count == span.target) {
+    last->count += span.count;
+  } else {
+    spans_.push_back(span);
   }
-  return vectors * kernels_.lanes * kWordBytes;
 }
 
-AlignedBuffer Packing::write() const {
-  AlignedBuffer bytes(byte_size());
-  uint8_t* block = bytes.data();
-  for (int64_t first = 0; first < layer_.output.channels; first += block_channels()) {
-    block = write_block(layer_, order_, format_, kernels_, first, block);
+// Stores each weight less the zero term, and returns the sum of the weights modulo 2^32.
+template <typename Weight>
+int64_t Packing::write_whole_numbers(const int16_t* kernel, int32_t zero_term, uint8_t* row) const {
+  uint32_t sum = 0;
+  for (const Span span : spans_) {
+    const int16_t* __restrict source = kernel + span.source;
+    Weight* __restrict target = reinterpret_cast<Weight*>(row) + span.target;
+    for (int64_t i = 0; i < span.count; ++i) {
+      target[i] = static_cast<Weight>(source[i] - zero_term);
+      sum += source[i];
+    }
   }
+  return static_cast<int32_t>(sum);
+}
+
+void Packing::write_channel(int64_t channel, uint8_t* kernel, uint8_t* row, uint8_t* panels) const {
+  layer_.weights.read(channel, kernel);
+  if (is_float(layer_.weights.type)) {
+    const int64_t from = size_of(layer_.weights.type);
+    const int64_t to = size_of(format_.weights);
+    for (const Span span : spans_) {
+      kernels_.stage(from == to ? kernels::Staging::kCopy : kernels::Staging::kHalfToFloat,
+                     kernel + span.source * from, row + span.target * to,
+                     span.count * (from == to ? to : 1));
+    }
+    return;
+  }
+  const auto* numbers = reinterpret_cast<const int16_t*>(kernel);
+  int32_t zero_term = 0;
+  int64_t sum = 0;
+  if (format_.weights == DataType::kInt8) {
+    zero_term = spans_.empty() ? 0 : layer_.facts[channel].lowest - INT8_MIN;
+    sum = write_whole_numbers<int8_t>(numbers, zero_term, row);
+  } else {
+    sum = is_float(format_.weights) ? write_whole_numbers<float>(numbers, 0, row)
+                                    : write_whole_numbers<int16_t>(numbers, 0, row);
+  }
+  // Starting lower by this much takes the zero point out of every input.
+  const int64_t zero_point = int64_t{layer_.input_encoding.zero_point} +
+                             (format_.input == DataType::kUInt8 ? kernels_.byte_bias : 0);
+  const int64_t start = layer_.starts[channel] - zero_point * sum;
+  shape_.panels.write_head(panels, channel,
+                           is_float(format_.weights) ? bit_cast<int32_t>(static_cast<float>(start))
+                                                     : static_cast<int32_t>(start),
+                           zero_term);
+}
+
+AlignedBuffer Packing::write(ThreadPool& threads) const {
+  const kernels::Panels& panels = shape_.panels;
+  const int64_t kernel_bytes = round_up(layer_.kernel_size() * kSizeOf<float>, kCacheLine);
+  const int64_t row_bytes = panels.words * panels.word_bytes;
+  // Each thread touches its own panels first, since page faults take much of the time.
+  AlignedBuffer bytes = AlignedBuffer::uninitialized(byte_size());
+  const auto write_panel = [&](int64_t panel, uint8_t* room) {
+    uint8_t* rows = room + kernel_bytes;
+    std::memset(bytes.data() + panel * panels.panel_bytes(), 0, panels.panel_bytes());
+    for (int64_t lane = 0; lane < panels.channels_of(panel); ++lane) {
+      write_channel(panel * panels.lanes + lane, room, rows + lane * row_bytes, bytes.data());
+    }
+    panels.write_weights(bytes.data(), panel, rows, row_bytes, panels.word_bytes);
+  };
+  for_each_with_room(threads, panels.count(), panels.lanes * layer_.kernel_size(),
+                     kernel_bytes + panels.lanes * row_bytes, write_panel);
   return bytes;
 }
 
 PackedWeights Packing::with(SharedBytes bytes) const {
-  return {std::move(bytes), order_.runs, words() / static_cast<int64_t>(order_.runs.size())};
+  PackedWeights weights = shape_;
+  weights.bytes = std::move(bytes);
+  return weights;
 }
 
 }  // namespace outcrop::emulator

@@ -1,4 +1,4 @@
-// A phase's weights in the order in which the kernels read them. kernels.h describes that order.
+// A phase's weights in the order in which the kernels read them. kernels/panels.h describes it.
 #pragma once
 
 #include <cstdint>
@@ -8,24 +8,19 @@
 #include "emulator/convolution/layer.h"
 #include "emulator/convolution/phases.h"
 #include "kernels/kernels.h"
+#include "kernels/panels.h"
 
 namespace outcrop::emulator {
 
-// How a layer's input is staged for its kernel.
+// The types in which a layer's input and weights meet.
 struct WordFormat {
-  bool is_float = false;
-  bool is_depthwise = false;
+  DataType input = DataType::kFloat32;  // uint8 stands for int8 plus the kernels' bias.
+  DataType weights = DataType::kFloat32;
   int64_t values_per_word = 1;
 
+  // Large layers keep their weights as narrow as the file has them.
   static WordFormat of(const ConvolutionLayer& layer, const kernels::Kernels& kernels);
-
-  // Depthwise int8 words hold one channel of two neighbouring taps.
-  bool pairs_taps() const { return is_depthwise && !is_float; }
-  bool has_bytes() const { return values_per_word == kernels::kWordBytes; }
-  // Of one staged input element.
-  int64_t element_bytes() const {
-    return is_depthwise ? kernels::kWordBytes : kernels::kWordBytes / values_per_word;
-  }
+  static WordFormat for_int8_weights(const kernels::Kernels& kernels);
 };
 
 // Where a run of words starts, in staged pixels from the window's corner.
@@ -36,39 +31,43 @@ struct RunStart {
 
 struct PackedWeights {
   SharedBytes bytes;
+  kernels::Panels panels;
   std::vector<RunStart> runs;
   int64_t run_words = 0;
+  int64_t run_padding = 0;  // The values at the end of each run that only fill its last word.
 };
 
 // Whether the kernels' integers hold this layer's weights and sums.
 bool can_pack(const ConvolutionLayer& layer);
 
-// For each value of each word of a window, its index in one output channel's kernel.
-struct WindowOrder {
-  std::vector<RunStart> runs;
-  std::vector<int64_t> indices;
-};
-
 class Packing {
  public:
   // Borrows the layer and the kernels. Only write() needs the layer's weights.
-  Packing(const ConvolutionLayer& layer, const PhaseAxis& rows, const PhaseAxis& columns,
-          const kernels::Kernels& kernels);
+  Packing(const ConvolutionLayer& layer, WordFormat format, const PhaseAxis& rows,
+          const PhaseAxis& columns, const kernels::Kernels& kernels);
 
-  int64_t byte_size() const;
-  AlignedBuffer write() const;
+  int64_t byte_size() const { return shape_.panels.byte_size(); }
+  AlignedBuffer write(ThreadPool& threads) const;
   PackedWeights with(SharedBytes bytes) const;
 
  private:
-  int64_t words() const {
-    return static_cast<int64_t>(order_.indices.size()) / format_.values_per_word;
-  }
-  int64_t block_channels() const { return kernels_.tile_vectors * kernels_.lanes; }
+  // Weights that follow each other both in a kernel and in the window's words.
+  struct Span {
+    int64_t source;
+    int64_t target;
+    int64_t count;
+  };
+
+  void add_span(Span span);
+  void write_channel(int64_t channel, uint8_t* kernel, uint8_t* row, uint8_t* panels) const;
+  template <typename Weight>
+  int64_t write_whole_numbers(const int16_t* kernel, int32_t zero_term, uint8_t* row) const;
 
   const ConvolutionLayer& layer_;
   const kernels::Kernels& kernels_;
   WordFormat format_;
-  WindowOrder order_;
+  PackedWeights shape_;
+  std::vector<Span> spans_;
 };
 
 }  // namespace outcrop::emulator

@@ -25,13 +25,13 @@ std::optional<int64_t> source_of(const WindowAxis& window, bool is_transposed, i
   return position;
 }
 
-double sum_window(const ConvolutionLayer& layer, const float* image, int64_t row, int64_t column,
-                  int64_t channel) {
+double sum_window(const ConvolutionLayer& layer, const float* weights, const float* image,
+                  int64_t row, int64_t column, int64_t channel) {
   const Window& window = layer.window;
   const auto vector_at = [&](const float* first) {
     return Eigen::Map<const Eigen::VectorXf>(first, layer.depth()).cast<double>();
   };
-  const float* weights = &layer.weights[channel * layer.kernel_size()];
+  weights += channel * layer.kernel_size();
   const float* channels = image + (layer.is_depthwise ? channel : 0);
   double sum = layer.starts[channel];
   for (int64_t tap_row = 0; tap_row < window.rows.kernel; ++tap_row) {
@@ -51,14 +51,14 @@ double sum_window(const ConvolutionLayer& layer, const float* image, int64_t row
 
 }  // namespace
 
-void convolve_plainly(const ConvolutionLayer& layer, const float* steps, const float* addend,
-                      float* output) {
+void convolve_plainly(const ConvolutionLayer& layer, const float* weights, const float* steps,
+                      const float* addend, float* output) {
   for (int64_t sample = 0; sample < layer.batch; ++sample) {
     const float* image = steps + sample * layer.input.count();
     for (int64_t row = 0; row < layer.output.rows; ++row) {
       for (int64_t column = 0; column < layer.output.columns; ++column) {
         for (int64_t channel = 0; channel < layer.output.channels; ++channel) {
-          const double sum = sum_window(layer, image, row, column, channel);
+          const double sum = sum_window(layer, weights, image, row, column, channel);
           const double added = addend == nullptr ? 0 : *addend++;
           *output++ = static_cast<float>(layer.function.apply(sum, channel, added));
         }

@@ -1,5 +1,9 @@
 #include "emulator/convolution/upsampling.h"
 
+#include <cstring>
+
+#include "base/arithmetic.h"
+
 namespace outcrop::emulator {
 namespace {
 
@@ -10,6 +14,24 @@ std::vector<T> repeated(const std::vector<T>& values, int64_t times) {
     result.insert(result.end(), values.begin(), values.end());
   }
   return result;
+}
+
+// The kernels are flipped, so the patch's first pixel has the last tap.
+KernelSource split_into_taps(const KernelSource& whole, int64_t taps) {
+  const int64_t tap_bytes = whole.size / taps * size_of(whole.type);
+  const AlignedBuffer kernel(whole.size * kSizeOf<float>);
+  AlignedBuffer split(whole.count * taps * tap_bytes);
+  for (int64_t channel = 0; channel < whole.count; ++channel) {
+    whole.read(channel, kernel.data());
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      std::memcpy(split.data() + ((taps - 1 - tap) * whole.count + channel) * tap_bytes,
+                  kernel.data() + tap * tap_bytes, tap_bytes);
+    }
+  }
+  return {whole.type, whole.count * taps, whole.size / taps,
+          [tap_bytes, kernels = SharedBytes(std::move(split))](int64_t channel, uint8_t* target) {
+            std::memcpy(target, kernels.data() + channel * tap_bytes, tap_bytes);
+          }};
 }
 
 }  // namespace
@@ -30,14 +52,10 @@ ConvolutionLayer as_pointwise(const ConvolutionLayer& layer) {
   pointwise.is_transposed = false;
   pointwise.window = {};
   pointwise.output = {layer.input.rows, layer.input.columns, taps * layer.output.channels};
-  pointwise.weights.clear();
-  // The kernels are flipped, so the patch's first pixel has the last tap.
-  for (int64_t tap = taps - 1; tap >= 0 && !layer.weights.empty(); --tap) {
-    for (int64_t channel = 0; channel < layer.output.channels; ++channel) {
-      const float* first = layer.kernel(channel).data() + tap * layer.depth();
-      pointwise.weights.insert(pointwise.weights.end(), first, first + layer.depth());
-    }
+  if (layer.weights.read) {
+    pointwise.weights = split_into_taps(layer.weights, taps);
   }
+  pointwise.facts = repeated(layer.facts, taps);  // They still bound the weights.
   pointwise.starts = repeated(layer.starts, taps);
   ChannelFunction& function = pointwise.function;
   function.bias = repeated(function.bias, taps);

@@ -16,10 +16,34 @@ Value resized(Planner& planner, const Value& source, size_t axis, size_t size) {
   return planner.temporary(shape, source.encoding, source.layout);
 }
 
+constexpr int64_t kTaskElements = int64_t{32} * 1024;
+
+// Slices that follow each other on both sides, in elements.
+struct Run {
+  int64_t source;  // Or kFillIndex.
+  int64_t target;
+  int64_t count;
+};
+
+std::vector<Run> find_runs(const std::vector<int64_t>& indices, int64_t slice) {
+  std::vector<Run> runs;
+  for (size_t number = 0; number < indices.size(); ++number) {
+    const bool is_filled = indices[number] == kFillIndex;
+    const int64_t previous = is_filled ? kFillIndex : indices[number] - 1;
+    if (number > 0 && indices[number - 1] == previous && (is_filled || previous >= 0) &&
+        runs.back().count < kTaskElements) {
+      runs.back().count += slice;
+    } else {
+      runs.push_back({is_filled ? kFillIndex : indices[number] * slice,
+                      static_cast<int64_t>(number) * slice, slice});
+    }
+  }
+  return runs;
+}
+
 // Calls function(outer, index) for each slice of a result, in parallel.
 template <typename Function>
 void for_each_slice(const Frame& frame, AxisSplit result, const Function& function) {
-  constexpr int64_t kTaskElements = int64_t{32} * 1024;
   const int64_t slices = result.outer * result.size;
   const int64_t task_slices = divide_up(kTaskElements, result.inner);
   frame.threads.run(divide_up(slices, task_slices), [&](int64_t task, int /*thread*/) {
@@ -38,28 +62,35 @@ void for_each_slice(const Frame& frame, AxisSplit result, const Function& functi
 
 }  // namespace
 
-Value take_slices(Planner& planner, const Value& source, size_t axis, std::vector<int64_t> indices,
-                  double fill) {
+Value take_slices(Planner& planner, const Value& source, size_t axis,
+                  const std::vector<int64_t>& indices, double fill) {
   Value result = resized(planner, source, axis, indices.size());
   const AxisSplit from = AxisSplit::of(source, axis);
-  const AxisSplit to = AxisSplit::of(result, axis);
-  const int64_t slice_bytes = from.inner * size_of(source.type());
-  std::vector<uint8_t> filled;
-  if (std::find(indices.begin(), indices.end(), kFillIndex) != indices.end()) {
-    filled.resize(slice_bytes);
-    for (int64_t i = 0; i < from.inner; ++i) {
-      store_element(source.type(), filled.data(), i,
-                    fill / source.encoding.scale + source.encoding.zero_point);
-    }
+  const int64_t size = size_of(source.type());
+  const std::vector<Run> runs = find_runs(indices, from.inner);
+  int64_t longest_fill = 0;
+  for (const Run& run : runs) {
+    longest_fill = std::max(longest_fill, run.source == kFillIndex ? run.count : 0);
   }
-  planner.emit({source, result}, [=, indices = std::move(indices)](const Frame& frame) {
+  std::vector<uint8_t> filled(longest_fill * size);
+  for (int64_t i = 0; i < longest_fill; ++i) {
+    store_element(source.type(), filled.data(), i,
+                  fill / source.encoding.scale + source.encoding.zero_point);
+  }
+  const int64_t source_line = from.size * from.inner;
+  const int64_t target_line = result.count() / from.outer;
+  const auto run_count = static_cast<int64_t>(runs.size());
+  const AxisSplit all_runs = {from.outer, run_count, divide_up(target_line, run_count)};
+  planner.emit({source, result}, [=](const Frame& frame) {
     const uint8_t* input = frame.at(source.buffer);
     uint8_t* output = frame.at(result.buffer);
-    for_each_slice(frame, to, [&](int64_t outer, int64_t index) {
-      const uint8_t* slice = indices[index] == kFillIndex
-                                 ? filled.data()
-                                 : input + (outer * from.size + indices[index]) * slice_bytes;
-      kernels::copy_small(output + (outer * to.size + index) * slice_bytes, slice, slice_bytes);
+    for_each_slice(frame, all_runs, [&](int64_t outer, int64_t number) {
+      const Run& run = runs[number];
+      const uint8_t* slices = run.source == kFillIndex
+                                  ? filled.data()
+                                  : input + (outer * source_line + run.source) * size;
+      kernels::copy_small(output + (outer * target_line + run.target) * size, slices,
+                          run.count * size);
     });
   });
   return result;

@@ -29,8 +29,8 @@ inline constexpr int64_t kFillIndex = -1;
 
 // The value whose slices along `axis` are those of `source` at `indices`. They are within the axis,
 // or kFillIndex for a slice of the real value `fill`.
-Value take_slices(Planner& planner, const Value& source, size_t axis, std::vector<int64_t> indices,
-                  double fill = 0);
+Value take_slices(Planner& planner, const Value& source, size_t axis,
+                  const std::vector<int64_t>& indices, double fill = 0);
 
 // One term of a weighted sum of slices. The index may be kFillIndex.
 using Tap = ResizeTap;

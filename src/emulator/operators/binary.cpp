@@ -17,11 +17,12 @@ Layout common_layout(const Operation& operation) {
   return operation.operand(is_first_whole ? 0 : 1).layout;
 }
 
-template <void (*kFunction)(Reals&, const Reals&)>
+// `kFirst` is the operand that becomes x.
+template <void (*kFunction)(Reals&, const Reals&), size_t kFirst = 0>
 Status plan_binary(const Operation& operation) {
   const Layout layout = common_layout(operation);
-  ASSIGN_OR_RETURN(const Value x, operation.broadcast_operand(0, layout));
-  ASSIGN_OR_RETURN(const Value y, operation.broadcast_operand(1, layout));
+  ASSIGN_OR_RETURN(const Value x, operation.broadcast_operand(kFirst, layout));
+  ASSIGN_OR_RETURN(const Value y, repeating_operand(operation, 1 - kFirst, x));
   plan_elementwise(operation, x, y, kFunction);
   return Status::ok();
 }
@@ -48,33 +49,37 @@ void power(Reals& x, const Reals& y) {
   }
 }
 
-// A constant operand with one real value for each channel, or one for all.
+// A constant operand that varies only along the other's innermost axis, such as its channels.
 struct ChannelConstant {
-  size_t other_operand;
+  Value other;
   std::vector<double> values;
 };
 
-std::optional<ChannelConstant> find_channel_constant(const Operation& operation) {
+std::optional<ChannelConstant> as_channel_constant(const Operation& operation, size_t number) {
   const Shape& shape = operation.output().shape;
-  for (const size_t number : {1, 0}) {
-    const Tensor& tensor = operation.input(number);
-    const bool is_per_channel =
-        is_image(shape) && is_broadcastable(tensor.shape, {1, shape[kChannelAxis], 1, 1});
-    if (tensor.is_constant && (tensor.count() == 1 || is_per_channel) &&
-        operation.input(1 - number).shape == shape) {
-      return ChannelConstant{1 - number, tensor.real_values()};
+  const Tensor& tensor = operation.input(number);
+  if (!tensor.is_constant || operation.input(1 - number).shape != shape) {
+    return std::nullopt;
+  }
+  const Value other = operation.operand(1 - number);
+  for (const Layout layout : {other.layout, Layout::kChannelsLast}) {
+    if (period_of(tensor.shape, {other.buffer, shape, other.encoding, layout})) {
+      return ChannelConstant{operation.planner().in_layout(other, layout), tensor.real_values()};
     }
   }
   return std::nullopt;
 }
 
-// Adding or multiplying by such a constant is one pass of the Transform kernel.
+std::optional<ChannelConstant> find_channel_constant(const Operation& operation) {
+  std::optional<ChannelConstant> second = as_channel_constant(operation, 1);
+  return second ? second : as_channel_constant(operation, 0);
+}
+
+// Arithmetic with such a constant is one pass of the Transform kernel.
 template <typename Fold>
 Status plan_with_constant(const Operation& operation, const ChannelConstant& constant, Fold fold) {
   const size_t channels = constant.values.size();
-  const Value input = channels == 1
-                          ? operation.operand(constant.other_operand)
-                          : operation.operand(constant.other_operand, Layout::kChannelsLast);
+  const Value& input = constant.other;
   ChannelFunction function = operation.bounding();
   function.bias.assign(channels, -input.encoding.zero_point);
   function.scale.assign(channels, input.encoding.scale);
@@ -115,12 +120,25 @@ Status plan_multiply(const Operation& operation) {
   const auto constant =
       is_tuned_for_reals(operation) ? find_channel_constant(operation) : std::nullopt;
   if (!constant) {
-    return plan_binary<multiply>(operation);
+    const bool is_gate_first = operation.input(0).count() < operation.input(1).count();
+    return is_gate_first ? plan_binary<multiply, 1>(operation) : plan_binary<multiply>(operation);
   }
   return plan_with_constant(operation, *constant,
                             [](ChannelFunction& function, size_t channel, double value) {
                               function.scale[channel] *= value;
                             });
+}
+
+Status plan_parametric_relu(const Operation& operation) {
+  const auto slopes =
+      is_tuned_for_reals(operation) ? as_channel_constant(operation, 1) : std::nullopt;
+  if (!slopes) {
+    return plan_binary<parametric_relu>(operation);
+  }
+  return plan_with_constant(
+      operation, *slopes, [](ChannelFunction& function, size_t /*channel*/, double value) {
+        function.activation.negative_slopes.push_back(static_cast<float>(value));
+      });
 }
 
 // With the sign of x, as in C.
@@ -194,7 +212,7 @@ OperatorTable binary_operators() {
       {"Mod", 2, plan_arithmetic<plan_remainder>, kNumbers, "fmod"},
       {"Mul", 2, plan_arithmetic<plan_multiply>, kNumbers},
       {"Or", 2, plan_integer_arithmetic, kIntegers},
-      {"PRelu", 2, plan_binary<parametric_relu>},
+      {"PRelu", 2, plan_parametric_relu},
       {"Pow", 2, plan_arithmetic<plan_binary<power>>, kNumbers},
       {"Sub", 2, plan_arithmetic<plan_binary<subtract>>, kNumbers},
       {"Sum", 1, plan_chain<add>},

@@ -126,23 +126,14 @@ double real_element(const Tensor& tensor, int64_t position) {
          tensor.encoding.scale;
 }
 
-// Those of the output channels from `first` up to `end`, in the order that the kernels take.
-std::vector<float> reordered_weights(const Tensor& source, const Geometry& geometry, int64_t first,
-                                     int64_t end) {
+// Of the output channels from `first` on. A transposed convolution's are flipped.
+KernelView view_kernels(const Geometry& geometry, int64_t first) {
   const int64_t taps = element_count(geometry.kernel);
-  const int64_t input_step = geometry.kernel_start(0, 1) - geometry.kernel_start(0, 0);
-  std::vector<float> weights;
-  weights.reserve((end - first) * taps * geometry.group_inputs);
-  for (int64_t channel = first; channel < end; ++channel) {
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      const int64_t start =
-          geometry.kernel_start(channel, 0) + (geometry.is_transposed ? taps - 1 - tap : tap);
-      for (int64_t input = 0; input < geometry.group_inputs; ++input) {
-        weights.push_back(static_cast<float>(real_element(source, start + input * input_step)));
-      }
-    }
-  }
-  return weights;
+  const auto start_of = [&geometry, first, taps](int64_t channel) {
+    return geometry.kernel_start(first + channel, 0) + (geometry.is_transposed ? taps - 1 : 0);
+  };
+  return {start_of, taps, geometry.is_transposed ? -1 : 1, geometry.group_inputs,
+          geometry.kernel_start(0, 1) - geometry.kernel_start(0, 0)};
 }
 
 // The output channels from `first` on, as many as `shape` has. It borrows its arguments.
@@ -155,9 +146,7 @@ RealLayer layer_of(const Operation& operation, const Geometry& geometry, const S
   layer.window = {geometry.slides[0].window,
                   geometry.slides.size() > 1 ? geometry.slides[1].window : WindowAxis()};
   layer.is_transposed = geometry.is_transposed;
-  layer.read_weights = [&weights, &geometry, first, end] {
-    return reordered_weights(weights, geometry, first, end);
-  };
+  layer.weights = kernels_in(weights, end - first, view_kernels(geometry, first));
   for (int64_t channel = first; channel < end; ++channel) {
     layer.biases.push_back(
         operation.has_input(kBias) ? real_element(operation.input(kBias), channel) : 0);
@@ -187,7 +176,7 @@ Result<Value> emit_as_layers(const Operation& operation, const Geometry& geometr
       for (int64_t& channel : sources) {
         channel /= geometry.group_outputs;
       }
-      input = take_slices(planner, input, kChannelAxis, std::move(sources));
+      input = take_slices(planner, input, kChannelAxis, sources);
     }
     return emit_real_layer(planner, std::move(layer), input, encoding);
   }

@@ -19,8 +19,10 @@ constexpr int64_t kTaskElements = 8 * kChunk;
 class ChunkedFunction {
  public:
   ChunkedFunction(const Operation& operation, Encoding x, Encoding y, Encoding result,
-                  ElementwiseFunction function)
+                  ElementwiseFunction function, int64_t period)
       : function_(std::move(function)),
+        period_(period),
+        chunk_(period > 0 ? kChunk / period * period : kChunk),
         read_x_(ChannelTransform::between(*operation.planner().cpu().kernels, x, kRealValues)),
         read_y_(ChannelTransform::between(*operation.planner().cpu().kernels, y, kRealValues)),
         write_(*operation.planner().cpu().kernels, DataType::kFloat32, operation.bounding(),
@@ -29,14 +31,22 @@ class ChunkedFunction {
         y_size_(size_of(y.type)),
         result_size_(size_of(result.type)) {}
 
+  int64_t task_elements() const { return kTaskElements / kChunk * chunk_; }
+
   // `y` may be null.
   void run(const uint8_t* x, const uint8_t* y, uint8_t* result, int64_t first, int64_t end) const {
     alignas(kCacheLine) std::array<float, kChunk> x_reals;
     alignas(kCacheLine) std::array<float, kChunk> y_reals;
-    for (; first < end; first += kChunk) {
-      const auto count = static_cast<Eigen::Index>(std::min(kChunk, end - first));
+    if (period_ > 0) {
+      read_y_.run(y, nullptr, y_reals.data(), period_);
+      for (int64_t filled = period_; filled < std::min(chunk_, end - first); filled *= 2) {
+        std::copy_n(y_reals.data(), std::min(filled, chunk_ - filled), &y_reals[filled]);
+      }
+    }
+    for (; first < end; first += chunk_) {
+      const auto count = static_cast<Eigen::Index>(std::min(chunk_, end - first));
       read_x_.run(x + first * x_size_, nullptr, x_reals.data(), count);
-      if (y != nullptr) {
+      if (y != nullptr && period_ == 0) {
         read_y_.run(y + first * y_size_, nullptr, y_reals.data(), count);
       }
       Reals values(x_reals.data(), count);
@@ -47,6 +57,8 @@ class ChunkedFunction {
 
  private:
   ElementwiseFunction function_;
+  int64_t period_;  // Of y. 0 if it is as long as x.
+  int64_t chunk_;
   ChannelTransform read_x_;
   ChannelTransform read_y_;
   ChannelTransform write_;
@@ -57,9 +69,9 @@ class ChunkedFunction {
 
 // Calls function(first, end) for parts of `count` elements, in parallel.
 template <typename Function>
-void for_each_part(const Frame& frame, int64_t count, const Function& function) {
-  frame.threads.run(divide_up(count, kTaskElements), [&](int64_t task, int /*thread*/) {
-    function(task * kTaskElements, std::min((task + 1) * kTaskElements, count));
+void for_each_part(const Frame& frame, int64_t count, int64_t part, const Function& function) {
+  frame.threads.run(divide_up(count, part), [&](int64_t task, int /*thread*/) {
+    function(task * part, std::min((task + 1) * part, count));
   });
 }
 
@@ -71,7 +83,7 @@ void emit_table(Planner& planner, const ChunkedFunction& function, const Value& 
   function.run(table.data(), nullptr, table.data(), 0, kByteValues);
   planner.emit({x, result},
                [table, look_up = planner.cpu().kernels->look_up, x, result](const Frame& frame) {
-                 for_each_part(frame, x.count(), [&](int64_t first, int64_t end) {
+                 for_each_part(frame, x.count(), kTaskElements, [&](int64_t first, int64_t end) {
                    look_up(table.data(), frame.at(x.buffer) + first,
                            frame.at(result.buffer) + first, end - first);
                  });
@@ -80,22 +92,42 @@ void emit_table(Planner& planner, const ChunkedFunction& function, const Value& 
 
 }  // namespace
 
+std::optional<int64_t> period_of(const Shape& shape, const Value& like) {
+  if (!is_broadcastable(shape, like.shape)) {
+    return std::nullopt;
+  }
+  const int64_t count = element_count(shape);
+  const auto axis = std::find(shape.begin(), shape.end(), count);
+  if (count == 1 || (axis != shape.end() && like.strides().end()[axis - shape.end()] == 1)) {
+    return count;
+  }
+  return std::nullopt;
+}
+
+Result<Value> repeating_operand(const Operation& operation, size_t number, const Value& like) {
+  const std::optional<int64_t> period = period_of(operation.input(number).shape, like);
+  if (operation.is_tuned() && period && *period <= kChunk) {
+    return operation.operand(number);
+  }
+  return operation.broadcast_operand(number, like.layout);
+}
+
 Value emit_elementwise(const Operation& operation, const Value& x, const std::optional<Value>& y,
                        ElementwiseFunction function, Encoding encoding) {
   Planner& planner = operation.planner();
   Value result = planner.temporary(x.shape, encoding, x.layout);
   ChunkedFunction chunked(operation, x.encoding, y.value_or(x).encoding, encoding,
-                          std::move(function));
+                          std::move(function), y && y->count() < x.count() ? y->count() : 0);
   if (operation.is_tuned() && !y && x.type() == DataType::kInt8 && result.type() == x.type()) {
     emit_table(planner, chunked, x, result);
   } else {
-    planner.emit({x, y.value_or(x), result},
-                 [chunked = std::move(chunked), x, y, result](const Frame& frame) {
-                   for_each_part(frame, x.count(), [&](int64_t first, int64_t end) {
-                     chunked.run(frame.at(x.buffer), y ? frame.at(y->buffer) : nullptr,
-                                 frame.at(result.buffer), first, end);
-                   });
-                 });
+    planner.emit({x, y.value_or(x), result}, [chunked = std::move(chunked), x, y,
+                                              result](const Frame& frame) {
+      for_each_part(frame, x.count(), chunked.task_elements(), [&](int64_t first, int64_t end) {
+        chunked.run(frame.at(x.buffer), y ? frame.at(y->buffer) : nullptr, frame.at(result.buffer),
+                    first, end);
+      });
+    });
   }
   return result;
 }

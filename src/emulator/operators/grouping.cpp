@@ -45,6 +45,21 @@ View Grouping::view_of(const Shape& shape) const {
   return view;
 }
 
+void subtract_largest(const Lines& lines) {
+  for (int64_t number = 0; number < lines.count; ++number) {
+    lines.reals(number) -= lines.reals(number).maxCoeff();
+  }
+}
+
+void apply_softmax(const kernels::Kernels& kernels, const Lines& lines) {
+  subtract_largest(lines);
+  // All at once, since a line may be shorter than a vector.
+  kernels.apply_curve(kernels::Curve::kExp, lines.data, lines.count * lines.size);
+  for (int64_t number = 0; number < lines.count; ++number) {
+    lines.reals(number) /= lines.reals(number).sum();
+  }
+}
+
 void for_lines(Planner& planner, const std::vector<Value>& values, int64_t line_size,
                std::function<void(const Frame&, const Lines&)> function) {
   constexpr int64_t kTaskElements = 4096;

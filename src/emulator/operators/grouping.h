@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "emulator/operation.h"
+#include "emulator/operators/elementwise.h"
 
 namespace outcrop::emulator {
 
@@ -38,7 +38,11 @@ struct Lines {
   int64_t first;  // The number of the first among all lines.
 
   float* line(int64_t number) const { return data + number * size; }
+  Reals reals(int64_t number) const { return {line(number), static_cast<Eigen::Index>(size)}; }
 };
+
+void subtract_largest(const Lines& lines);
+void apply_softmax(const kernels::Kernels& kernels, const Lines& lines);
 
 // A step that hands all of values[0] to `function`, in parts that do not depend on the threads. It
 // may also touch the other values.

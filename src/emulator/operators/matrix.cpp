@@ -1,45 +1,17 @@
 // Matrix products, and attention.
-#include <Eigen/Core>
+#include <algorithm>
 
 #include "base/arithmetic.h"
 #include "emulator/convolution/emit.h"
 #include "emulator/operators.h"
 #include "emulator/operators/elementwise.h"
+#include "emulator/operators/grouping.h"
+#include "emulator/operators/products.h"
 #include "emulator/operators/walk.h"
 #include "model/einsum.h"
 
 namespace outcrop::emulator {
 namespace {
-
-using Matrix = Eigen::Map<Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
-
-// A value in memory as row-major matrices.
-struct Matrices {
-  Value value;
-  int64_t rows;
-  int64_t columns;
-
-  Matrix at(const Frame& frame, int64_t number) const {
-    return {frame.at<float>(value.buffer) + number * rows * columns,
-            static_cast<Eigen::Index>(rows), static_cast<Eigen::Index>(columns)};
-  }
-  // Counting through all matrices.
-  Matrix row(const Frame& frame, int64_t number) const {
-    return {frame.at<float>(value.buffer) + number * columns, 1,
-            static_cast<Eigen::Index>(columns)};
-  }
-};
-
-// Row by row, since Eigen's product of whole matrices would allocate.
-void emit_product(Planner& planner, const Matrices& left, const Matrices& right,
-                  const Matrices& result) {
-  planner.emit({left.value, right.value, result.value}, [=](const Frame& frame) {
-    frame.threads.run(result.value.count() / result.columns, [&](int64_t row, int /*thread*/) {
-      result.row(frame, row).row(0).noalias() =
-          left.row(frame, row).row(0) * right.at(frame, row / result.rows);
-    });
-  });
-}
 
 // Rows times a constant matrix are a 1x1 convolution, for which there are tuned kernels.
 // `rows` is 2-D, and the matrix is the second operand.
@@ -50,14 +22,9 @@ Result<Value> emit_dense_layer(const Operation& operation, const Value& rows, bo
   const auto outputs = static_cast<int64_t>(biases.size());
   RealLayer layer;
   layer.output = {1, outputs, rows.shape[0], 1};
-  layer.read_weights = [&] {
-    const std::vector<double> matrix = operation.input(1).real_values();
-    std::vector<float> weights(matrix.size());
-    for (int64_t i = 0; i < depth * outputs; ++i) {
-      weights[i] = static_cast<float>(matrix[is_transposed ? i : i % depth * outputs + i / depth]);
-    }
-    return weights;
-  };
+  const auto start_of = [=](int64_t column) { return is_transposed ? column * depth : column; };
+  layer.weights =
+      kernels_in(operation.input(1), outputs, {start_of, 1, 0, depth, is_transposed ? 1 : outputs});
   layer.biases = std::move(biases);
   layer.steps = operation.input(1).steps;
   layer.bounds = operation.node().function.activation.bounds;
@@ -107,7 +74,7 @@ Status plan_matmul(const Operation& operation) {
   const Matrices rows = batched(operation, 0, left, *batch);
   const Matrices columns = batched(operation, 1, right, *batch);
   const Value result = planner.temporary(shape, kRealValues, Layout::kRowMajor);
-  emit_product(planner, rows, columns, {result, rows.rows, columns.columns});
+  RETURN_IF_ERROR(emit_product(planner, rows, columns, {result, rows.rows, columns.columns}));
   return operation.define_if_wanted(
       planner.transform(result, operation.bounding(), operation.real_encoding()), 0);
 }
@@ -156,7 +123,7 @@ Status plan_gemm(const Operation& operation) {
   const Matrices right = {planner.in_encoding(gemm_operand(operation, kB), kRealValues), depth,
                           shape[1]};
   const Value product = operation.real_result(Layout::kRowMajor);
-  emit_product(planner, left, right, {product, shape[0], shape[1]});
+  RETURN_IF_ERROR(emit_product(planner, left, right, {product, shape[0], shape[1]}));
   ASSIGN_OR_RETURN(const Value addend,
                    has_c ? operation.broadcast_operand(kC, product.layout)
                          : planner.repeated(planner.scalar(0, kRealValues), shape, product.layout));
@@ -230,7 +197,7 @@ Status plan_channel_matmul(const Operation& operation) {
   if (left.columns != right.rows || result.rows != left.rows || result.columns != right.columns) {
     return operation.shape_mismatch();
   }
-  emit_product(operation.planner(), left, right, result);
+  RETURN_IF_ERROR(emit_product(operation.planner(), left, right, result));
   if (!operation.has_input(kFactor)) {
     operation.define(result.value);
     return Status::ok();
@@ -243,7 +210,7 @@ Status plan_channel_matmul(const Operation& operation) {
   return Status::ok();
 }
 
-// Each query in turn, so that the scores of all pairs never exist at once.
+// A few queries at a time, so that the scores of all pairs never exist at once.
 Status plan_attention(const Operation& operation) {
   enum Operand : size_t { kQueries, kKeys, kValues, kMask };
   if (operation.has_input(kMask) || !operation.attributes().has("scale") ||
@@ -263,19 +230,20 @@ Status plan_attention(const Operation& operation) {
   }
   const auto scale = static_cast<float>(operation.attributes().real("scale", 1));
   Planner& planner = operation.planner();
-  planner.reserve_scratch(keys.columns * kSizeOf<float>);
-  planner.emit({queries.value, keys.value, values.value, result.value}, [=](const Frame& frame) {
-    frame.threads.run(result.value.count() / result.columns, [&](int64_t query, int thread) {
-      const int64_t sample = query / result.rows;
-      Eigen::Map<Eigen::RowVectorXf> weights(reinterpret_cast<float*>(frame.scratch_of(thread)),
-                                             static_cast<Eigen::Index>(keys.columns));
-      weights.noalias() = queries.row(frame, query).row(0) * keys.at(frame, sample);
-      weights *= scale;
-      weights = (weights.array() - weights.maxCoeff()).exp();
-      weights /= weights.sum();
-      result.row(frame, query).row(0).noalias() = weights * values.at(frame, sample);
+  ASSIGN_OR_RETURN(const Factors by_keys, Factors::pack(planner, keys));
+  ASSIGN_OR_RETURN(const Factors by_values, Factors::pack(planner, values));
+  planner.reserve_scratch(by_keys.product_bytes() + by_values.product_bytes());
+  const auto attend = [=, kernels = planner.cpu().kernels](const Frame& frame) {
+    for_row_tiles(frame, queries, [&](int64_t sample, int64_t first, int64_t count, float* scores) {
+      float* mixed = scores + by_keys.product_bytes() / kSizeOf<float>;
+      by_keys.multiply(frame, sample, queries.row(frame, sample, first), count, scores);
+      Reals(scores, static_cast<Eigen::Index>(count * keys.columns)) *= scale;
+      apply_softmax(*kernels, {scores, keys.columns, count, 0});
+      by_values.multiply(frame, sample, scores, count, mixed);
+      std::copy_n(mixed, count * result.columns, result.row(frame, sample, first));
     });
-  });
+  };
+  planner.emit({queries.value, by_keys.value(), by_values.value(), result.value}, attend);
   operation.define(result.value);
   return Status::ok();
 }

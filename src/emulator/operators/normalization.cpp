@@ -15,10 +15,6 @@ constexpr double kDefaultEpsilon = 1e-5;
 
 using LineFunction = std::function<void(const Frame&, const Lines&)>;
 
-Reals line_of(const Lines& lines, int64_t number) {
-  return {lines.line(number), static_cast<Eigen::Index>(lines.size)};
-}
-
 // The first operand under `shape`, with `function` applied in place to its lines along `axes`.
 Result<Value> emit_in_lines(const Operation& operation, const Shape& shape,
                             const std::vector<int64_t>& axes, Encoding encoding,
@@ -46,40 +42,24 @@ Status plan_in_lines(const Operation& operation, const std::vector<int64_t>& axe
 
 // ---- Softmax and its kin
 
-void subtract_largest(const Lines& lines) {
-  for (int64_t number = 0; number < lines.count; ++number) {
-    line_of(lines, number) -= line_of(lines, number).maxCoeff();
-  }
-}
-
-void softmax(const Frame& /*frame*/, const Lines& lines) {
-  subtract_largest(lines);
-  // All at once, since a line may be shorter than a vector.
-  Reals all(lines.data, static_cast<Eigen::Index>(lines.count * lines.size));
-  all = all.exp();
-  for (int64_t number = 0; number < lines.count; ++number) {
-    line_of(lines, number) /= line_of(lines, number).sum();
-  }
-}
-
-void log_softmax(const Frame& /*frame*/, const Lines& lines) {
+void log_softmax(const kernels::Kernels& /*kernels*/, const Lines& lines) {
   subtract_largest(lines);
   for (int64_t number = 0; number < lines.count; ++number) {
-    line_of(lines, number) -= std::log(line_of(lines, number).exp().sum());
+    lines.reals(number) -= std::log(lines.reals(number).exp().sum());
   }
 }
 
-void hardmax(const Frame& /*frame*/, const Lines& lines) {
+void hardmax(const kernels::Kernels& /*kernels*/, const Lines& lines) {
   for (int64_t number = 0; number < lines.count; ++number) {
     float* largest = std::max_element(lines.line(number), lines.line(number + 1));
-    line_of(lines, number).setZero();
+    lines.reals(number).setZero();
     *largest = 1;
   }
 }
 
 // Before ONNX opset 13, all axes from `axis` on went together. The ONNX reader says which is meant.
 // The vendor says it for Softmax alone, by two names.
-template <void (*kFunction)(const Frame&, const Lines&)>
+template <void (*kFunction)(const kernels::Kernels&, const Lines&)>
 Status plan_softmax(const Operation& operation) {
   const Shape& shape = operation.input(0).shape;
   const std::string& op = operation.node().op;
@@ -91,8 +71,11 @@ Status plan_softmax(const Operation& operation) {
                                axis);
   }
   const bool is_flattened = attributes.flag("flatten", op == "Softmax");
-  return plan_in_lines(operation, axis_range(axis, is_flattened ? shape.size() : axis + 1),
-                       kFunction);
+  return plan_in_lines(
+      operation, axis_range(axis, is_flattened ? shape.size() : axis + 1),
+      [kernels = operation.planner().cpu().kernels](const Frame& /*frame*/, const Lines& lines) {
+        kFunction(*kernels, lines);
+      });
 }
 
 // ---- Norms
@@ -118,7 +101,7 @@ struct Norm {
   }
   void operator()(const Frame& /*frame*/, const Lines& lines) const {
     for (int64_t number = 0; number < lines.count; ++number) {
-      apply(line_of(lines, number));
+      apply(lines.reals(number));
     }
   }
 };
@@ -151,7 +134,7 @@ Status finish_norm(const Operation& operation, Value value, bool is_by_channel) 
     if (operation.has_input(number)) {
       ASSIGN_OR_RETURN(const Value other, is_by_channel
                                               ? channel_operand(operation, number, value)
-                                              : operation.broadcast_operand(number, value.layout));
+                                              : repeating_operand(operation, number, value));
       value = emit_elementwise(operation, value, other, steps[number - kGain], kRealValues);
     }
   }
@@ -171,7 +154,7 @@ Status plan_layer_norm(const Operation& operation) {
   const auto normalize = [=, norm = read_norm(operation, kKind)](const Frame& frame,
                                                                  const Lines& lines) {
     for (int64_t number = 0; number < lines.count; ++number) {
-      const Norm::Statistics found = norm.apply(line_of(lines, number));
+      const Norm::Statistics found = norm.apply(lines.reals(number));
       frame.at<float>(means.buffer)[lines.first + number] = found.mean;
       frame.at<float>(inverses.buffer)[lines.first + number] = 1 / found.deviation;
     }
@@ -228,7 +211,7 @@ Status plan_lp_norm(const Operation& operation) {
   }
   const auto normalize = [=](const Frame& /*frame*/, const Lines& lines) {
     for (int64_t number = 0; number < lines.count; ++number) {
-      Reals line = line_of(lines, number);
+      Reals line = lines.reals(number);
       const float length = power == 1 ? line.abs().sum() : std::sqrt(line.square().sum());
       line /= length == 0 ? 1 : length;
     }
@@ -342,9 +325,9 @@ OperatorTable normalization_operators() {
       {"MeanVarianceNormalization", 1, plan_mean_variance_norm, kReals, "axes"},
       {"RMSNormalization", 2, plan_layer_norm<Norm::kRootMeanSquare>, kReals, "axis epsilon",
        kNotForNpu},
-      {"Softmax", 1, plan_softmax<softmax>, kReals, "axis flatten"},
+      {"Softmax", 1, plan_softmax<apply_softmax>, kReals, "axis flatten"},
       {"exNorm", 1, plan_vendor_norm, kReals, "axes eps mode"},
-      {"exSoftmax13", 1, plan_softmax<softmax>, kReals, "axis"},
+      {"exSoftmax13", 1, plan_softmax<apply_softmax>, kReals, "axis"},
   };
 }
 

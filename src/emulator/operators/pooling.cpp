@@ -1,5 +1,5 @@
 // Pooling. Images and signals go channels-last, a row at a time. All else has the plain form.
-#include <Eigen/Core>
+#include "emulator/operators/pooling.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,13 +8,13 @@
 #include "base/arithmetic.h"
 #include "emulator/convolution/layer.h"
 #include "emulator/operators.h"
+#include "emulator/operators/elementwise.h"
 #include "emulator/operators/walk.h"
 
 namespace outcrop::emulator {
 namespace {
 
-template <typename T>
-using Line = Eigen::Map<Eigen::Array<T, Eigen::Dynamic, 1>>;
+using kernels::Fold;
 
 // The taps of one window that lie inside the image, along one axis.
 struct Taps {
@@ -27,7 +27,9 @@ struct Taps {
     const WindowAxis& window = slide.window;
     const int64_t start = output * window.stride - window.pad;
     const int64_t first = start < 0 ? divide_up(-start, window.dilation) : 0;
-    const int64_t end = std::min(window.kernel, divide_down(size - 1 - start, window.dilation) + 1);
+    const int64_t end = start + window.extent() <= size
+                            ? window.kernel
+                            : divide_down(size - 1 - start, window.dilation) + 1;
     first_position = start + first * window.dilation;
     count = std::max<int64_t>(end - first, 0);
     padded_count = start + window.extent() <= size + slide.pad_behind
@@ -36,21 +38,7 @@ struct Taps {
   }
 };
 
-template <typename T>
-struct Maximum {
-  using Element = T;
-  static constexpr T kStart = std::numeric_limits<T>::lowest();
-  static void combine(Line<T>& result, const Line<T>& other) { result = result.max(other); }
-  void finish(Line<T>& /*pixel*/, const Taps& /*rows*/, const Taps& /*columns*/) const {}
-};
-
 struct Average {
-  using Element = float;
-  static constexpr float kStart = 0;
-  static void combine(Line<float>& result, const Line<float>& other) { result += other; }
-  void finish(Line<float>& pixel, const Taps& rows, const Taps& columns) const {
-    pixel /= static_cast<float>(divisor(rows) * divisor(columns));
-  }
   int64_t divisor(const Taps& taps) const {
     return counts_padding ? taps.padded_count : taps.count;
   }
@@ -61,34 +49,50 @@ struct Average {
 using Slides = std::vector<Slide>;
 
 // Combines the window's rows first, and then the columns of that one line.
-template <typename Rule, typename T = typename Rule::Element>
-void pool_row(const Rule& rule, const Slides& slides, ImageSize input, int64_t output_columns,
-              T* image, int64_t output_row, T* line, T* results) {
-  const auto channels = static_cast<Eigen::Index>(input.channels);
-  const auto row_size = static_cast<Eigen::Index>(input.columns * channels);
-  const Taps rows(slides[0], output_row, input.rows);
-  Line<T> combined(line, row_size);
-  combined.setConstant(Rule::kStart);
-  for (int64_t tap = 0; tap < rows.count; ++tap) {
-    const int64_t row = rows.first_position + tap * slides[0].window.dilation;
-    Rule::combine(combined, Line<T>(image + row * row_size, row_size));
+struct RowPooling {
+  const kernels::Kernels* kernels;
+  Fold::Kind kind;
+  Average average;
+  Slides slides;
+  ImageSize input;
+  int64_t output_columns;
+
+  DataType type() const {
+    return kind == Fold::kLargestInt8 ? DataType::kInt8 : DataType::kFloat32;
   }
-  for (int64_t output_column = 0; output_column < output_columns; ++output_column) {
-    const Taps columns(slides[1], output_column, input.columns);
-    Line<T> pixel(results + output_column * channels, channels);
-    pixel.setConstant(Rule::kStart);
-    for (int64_t tap = 0; tap < columns.count; ++tap) {
-      const int64_t column = columns.first_position + tap * slides[1].window.dilation;
-      Rule::combine(pixel, Line<T>(line + column * channels, channels));
+
+  // A window may lie in the padding alone.
+  void fold(const Fold& job) const {
+    if (job.terms > 0) {
+      return kernels->fold(job);
     }
-    rule.finish(pixel, rows, columns);
+    for (int64_t i = 0; i < job.count; ++i) {
+      store_element(type(), job.result, i,
+                    kind == Fold::kSumOfFloats ? 0 : std::numeric_limits<float>::lowest());
+    }
   }
-}
+
+  void run(const uint8_t* image, int64_t output_row, uint8_t* line, uint8_t* results) const {
+    const int64_t pixel_bytes = input.channels * size_of(type());
+    const int64_t row_bytes = input.columns * pixel_bytes;
+    const Taps rows(slides[0], output_row, input.rows);
+    fold({kind, image + (rows.count > 0 ? rows.first_position * row_bytes : 0),
+          slides[0].window.dilation * row_bytes, rows.count, line, input.columns * input.channels});
+    for (int64_t column = 0; column < output_columns; ++column, results += pixel_bytes) {
+      const Taps columns(slides[1], column, input.columns);
+      fold({kind, line + (columns.count > 0 ? columns.first_position * pixel_bytes : 0),
+            slides[1].window.dilation * pixel_bytes, columns.count, results, input.channels});
+      if (kind == Fold::kSumOfFloats) {
+        Reals(reinterpret_cast<float*>(results), static_cast<Eigen::Index>(input.channels)) /=
+            static_cast<float>(average.divisor(rows) * average.divisor(columns));
+      }
+    }
+  }
+};
 
 // A signal is an image of one column.
-template <typename Rule>
-void plan_by_rows(const Operation& operation, Slides slides, Encoding encoding, Rule rule) {
-  using T = typename Rule::Element;
+void plan_by_rows(const Operation& operation, Slides slides, Fold::Kind kind,
+                  Average average = {}) {
   Planner& planner = operation.planner();
   const auto as_image = [](Shape shape) {
     shape.resize(kImageRank, 1);
@@ -96,18 +100,20 @@ void plan_by_rows(const Operation& operation, Slides slides, Encoding encoding, 
   };
   slides.resize(2);
   Value input = planner.reshaped(operation.operand(0), as_image(operation.input(0).shape));
+  const Encoding encoding = kind == Fold::kLargestInt8 ? input.encoding : kRealValues;
   input = planner.in_encoding(planner.in_layout(input, Layout::kChannelsLast), encoding);
   const Value result =
       planner.temporary(as_image(operation.output().shape), encoding, input.layout);
   const ImageSize from = ImageSize::of(input.shape);
   const ImageSize to = ImageSize::of(result.shape);
-  planner.reserve_scratch(from.columns * from.channels * kSizeOf<T>);
+  const RowPooling pooling = {planner.cpu().kernels, kind, average, slides, from, to.columns};
+  const int64_t size = size_of(encoding.type);
+  planner.reserve_scratch(from.columns * from.channels * size);
   planner.emit({input, result}, [=](const Frame& frame) {
     frame.threads.run(input.shape[kBatchAxis] * to.rows, [&](int64_t task, int thread) {
-      pool_row(rule, slides, from, to.columns,
-               frame.at<T>(input.buffer) + task / to.rows * from.count(), task % to.rows,
-               reinterpret_cast<T*>(frame.scratch_of(thread)),
-               frame.at<T>(result.buffer) + task * to.columns * to.channels);
+      pooling.run(frame.at(input.buffer) + task / to.rows * from.count() * size, task % to.rows,
+                  frame.scratch_of(thread),
+                  frame.at(result.buffer) + task * to.columns * to.channels * size);
     });
   });
   operation.define(planner.reshaped(result, operation.output().shape));
@@ -216,11 +222,8 @@ Status plan_max_pool(const Operation& operation) {
     return plan_plainly(operation, slides, {}, std::nullopt);
   }
   // The largest stored value is the largest real one.
-  if (operation.is_tuned() && stored.type == DataType::kInt8) {
-    plan_by_rows(operation, slides, stored, Maximum<int8_t>{});
-  } else {
-    plan_by_rows(operation, slides, kRealValues, Maximum<float>{});
-  }
+  const bool stays_int8 = operation.is_tuned() && stored.type == DataType::kInt8;
+  plan_by_rows(operation, slides, stays_int8 ? Fold::kLargestInt8 : Fold::kLargestFloat);
   return Status::ok();
 }
 
@@ -230,7 +233,7 @@ Status plan_average_pool(const Operation& operation) {
   if (slides.size() > 2) {
     return plan_plainly(operation, slides, average, std::nullopt);
   }
-  plan_by_rows(operation, slides, kRealValues, average);
+  plan_by_rows(operation, slides, Fold::kSumOfFloats, average);
   return Status::ok();
 }
 
@@ -240,6 +243,14 @@ Status plan_lp_pool(const Operation& operation) {
 }
 
 }  // namespace
+
+Status plan_mean_of_pixels(const Operation& operation) {
+  const Shape& shape = operation.input(0).shape;
+  RETURN_IF_ERROR(operation.expect_shape({shape[kBatchAxis], shape[kChannelAxis], 1, 1}));
+  plan_by_rows(operation, {{{shape[kRowAxis]}, 0, 1}, {{shape[kColumnAxis]}, 0, 1}},
+               Fold::kSumOfFloats);
+  return Status::ok();
+}
 
 OperatorTable pooling_operators() {
   return {

@@ -9,6 +9,7 @@
 #include "emulator/operators/elementwise.h"
 #include "emulator/operators/grouping.h"
 #include "emulator/operators/picking.h"
+#include "emulator/operators/pooling.h"
 
 namespace outcrop::emulator {
 namespace {
@@ -22,7 +23,7 @@ void plan_lines(const Operation& operation, const Value& lines, Reducer reduce) 
       operation.planner(), {lines, result}, lines.count() / result.count(),
       [buffer = result.buffer, reduce = std::move(reduce)](const Frame& frame, const Lines& some) {
         for (int64_t number = 0; number < some.count; ++number) {
-          Reals line(some.line(number), static_cast<Eigen::Index>(some.size));
+          Reals line = some.reals(number);
           frame.at<float>(buffer)[some.first + number] = reduce(line);
         }
       });
@@ -130,6 +131,13 @@ float sum_of_sizes(Reals& line) { return line.abs().sum(); }
 float sum_of_squares(Reals& line) { return line.square().sum(); }
 float length(Reals& line) { return std::sqrt(sum_of_squares(line)); }
 float log_of_sum(Reals& line) { return std::log(line.sum()); }
+
+Status plan_global_average(const Operation& operation) {
+  const bool has_pixels = operation.is_tuned() && is_image(operation.input(0).shape) &&
+                          is_image(operation.output().shape) &&
+                          operation.operand(0).layout == Layout::kChannelsLast;
+  return has_pixels ? plan_mean_of_pixels(operation) : plan_pool<mean>(operation);
+}
 
 float log_of_sum_of_exponentials(Reals& line) {
   const float shift = std::isfinite(largest(line)) ? largest(line) : 0;
@@ -246,7 +254,7 @@ OperatorTable reduction_operators() {
       {"ArgMax", 1, plan_extreme_index<1>, kNumbers, "axis select_last_index"},
       {"ArgMin", 1, plan_extreme_index<-1>, kNumbers, "axis select_last_index"},
       {"CumSum", 2, plan_cumulative_sum, kNumbers, "exclusive reverse"},
-      {"GlobalAveragePool", 1, plan_pool<mean>},
+      {"GlobalAveragePool", 1, plan_global_average},
       {"GlobalLpPool", 1, plan_global_lp_pool, Computes::kReals, "p"},
       {"GlobalMaxPool", 1, plan_pool<largest>},
       {"ReduceL1", 1, plan_reduce<sum_of_sizes>, kNumbers},

@@ -60,7 +60,7 @@ Value resize_axis(const Operation& operation, const ResizeMethod& method, const 
     for (int64_t pixel = 0; pixel < target; ++pixel) {
       indices[pixel] = method.nearest_to(method.place_of(pixel, stretch), stretch);
     }
-    return take_slices(planner, value, axis, std::move(indices));
+    return take_slices(planner, value, axis, indices);
   }
   const Value taps = emit_taps(operation, method, stretch, entry, entries);
   return blend_slices(planner, planner.in_encoding(operation.as_reals(value), kRealValues), axis,

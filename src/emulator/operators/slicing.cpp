@@ -203,7 +203,7 @@ Status plan_pad(const Operation& operation) {
     for (int64_t index = 0; index < shape[axis]; ++index) {
       indices[index] = padded_index(outside, ranges[axis].first + index, value.shape[axis]);
     }
-    value = take_slices(planner, value, axis, std::move(indices), fill);
+    value = take_slices(planner, value, axis, indices, fill);
   }
   operation.define(value);
   return Status::ok();

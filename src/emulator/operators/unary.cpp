@@ -11,6 +11,8 @@
 namespace outcrop::emulator {
 namespace {
 
+using kernels::Curve;
+
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr float kHalf = 0.5F;
 
@@ -26,6 +28,16 @@ Status plan_each(const Operation& operation, std::function<float(float)> functio
   return plan_function(operation, [function = std::move(function)](Reals& x) {
     std::transform(x.data(), x.data() + x.size(), x.data(), std::cref(function));
   });
+}
+
+// For what a kernel has a quicker form of.
+template <Curve kCurve, void (*kPlainForm)(Reals&)>
+Status plan_kernel_curve(const Operation& operation) {
+  if (!operation.is_tuned()) {
+    return plan_function(operation, kPlainForm);
+  }
+  return plan_function(operation, [apply = operation.planner().cpu().kernels->apply_curve](
+                                      Reals& x) { apply(kCurve, x.data(), x.size()); });
 }
 
 // For what the Transform kernel does in one pass.
@@ -164,16 +176,22 @@ Status plan_selu(const Operation& operation) {
                                real_attribute(operation, "gamma", kDefaultGamma));
 }
 
-Status plan_gelu(const Operation& operation) {
+void gelu(Reals& x) {
   constexpr auto kInverseRoot2 = static_cast<float>(M_SQRT1_2);
+  for (float& value : x) {
+    value *= kHalf * std::erfc(-value * kInverseRoot2);
+  }
+}
+
+Status plan_gelu(const Operation& operation) {
   constexpr auto kSlope = static_cast<float>(M_2_SQRTPI * M_SQRT1_2);
   constexpr float kCubic = 0.044715F;
   ASSIGN_OR_RETURN(const bool uses_tanh, operation.choice<bool>("approximate", {"none", "tanh"}));
-  return plan_each(operation, [=](float x) {
-    const float twice_share = uses_tanh ? 1 + std::tanh(kSlope * (x + kCubic * x * x * x))
-                                        : std::erfc(-x * kInverseRoot2);
-    return kHalf * x * twice_share;
-  });
+  if (!uses_tanh) {
+    return plan_kernel_curve<Curve::kGelu, gelu>(operation);
+  }
+  return plan_function(operation,
+                       [=](Reals& x) { x /= 1 + (-2 * kSlope * (x + kCubic * x.cube())).exp(); });
 }
 
 Status plan_hard_sigmoid(const Operation& operation) {
@@ -234,8 +252,8 @@ OperatorTable unary_operators() {
       {"Cos", 1, plan_scalar<cosf>},
       {"Cosh", 1, plan_scalar<coshf>},
       {"Elu", 1, plan_elu, kReals, "alpha"},
-      {"Erf", 1, plan_curve<erf>},
-      {"Exp", 1, plan_curve<exp>},
+      {"Erf", 1, plan_kernel_curve<Curve::kErf, erf>},
+      {"Exp", 1, plan_kernel_curve<Curve::kExp, exp>},
       {"Floor", 1, plan_scalar<floorf>},
       {"Gelu", 1, plan_gelu, kReals, "approximate"},
       {"HardSigmoid", 1, plan_hard_sigmoid, kReals, "alpha beta"},
@@ -252,7 +270,7 @@ OperatorTable unary_operators() {
       {"Round", 1, plan_scalar<nearbyintf>},
       {"Selu", 1, plan_selu, kReals, "alpha gamma"},
       {"Shrink", 1, plan_shrink, kNumbers, "bias lambd"},
-      {"Sigmoid", 1, plan_curve<sigmoid>},
+      {"Sigmoid", 1, plan_kernel_curve<Curve::kSigmoid, sigmoid>},
       {"Sign", 1, plan_scalar<sign>, kNumbers},
       {"Sin", 1, plan_scalar<sinf>},
       {"Sinh", 1, plan_scalar<sinhf>},
@@ -265,7 +283,7 @@ OperatorTable unary_operators() {
       {"exGelu", 1, plan_gelu, kReals, "", kNotForNpu},
       {"exHardSwish", 1, plan_curve<hard_swish>},
       {"exMish", 1, plan_curve<mish>},
-      {"exSwish", 1, plan_curve<swish>},
+      {"exSwish", 1, plan_kernel_curve<Curve::kSwish, swish>},
   };
 }
 

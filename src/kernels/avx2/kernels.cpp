@@ -1,20 +1,20 @@
 // AVX2 with FMA and F16C. portable/isa.h says what each operation means.
 #include <immintrin.h>
 
+#include "kernels/generic/look_up.h"
 #include "kernels/generic/table.h"
+#include "kernels/portable/isa.h"
 
 namespace outcrop::kernels {
 namespace {
 
 constexpr int kAvx2Lanes = 8;
 
-struct Avx2 : Vectors<Avx2, kAvx2Lanes> {
+struct Avx2 : PortableIsa<Avx2, kAvx2Lanes> {
   // 12 sums, 2 weights, 1 input and 1 product: all 16 registers.
-  static constexpr int kTileRows = 6;
+  // Its byte multiplication saturates, so only int16 is exact.
+  static constexpr int kTileSums = 12;
   static constexpr int kTileVectors = 2;
-  // The byte multiplication of AVX2 saturates, so only int16 is exact.
-  static constexpr bool kHasByteWords = false;
-  static constexpr bool kHasByteShuffle = true;
 
   static __m256i raw(Ints values) { return reinterpret_cast<__m256i>(values); }
   static Ints ints(__m256i values) { return reinterpret_cast<Ints>(values); }
@@ -50,32 +50,44 @@ struct Avx2 : Vectors<Avx2, kAvx2Lanes> {
   static Floats larger(Floats left, Floats right) { return _mm256_max_ps(left, right); }
   static Floats smaller(Floats left, Floats right) { return _mm256_min_ps(left, right); }
 
-  // Gathering whole lines halves the loads. Taking them apart works within each 128-bit half, so
-  // the first gather is for the lanes 0, 1, 4 and 5.
-  static Floats on_lines(const Line* lines, Ints indices, Floats x) {
-    const auto gather = [&](__m128i four) {
-      const auto* pairs = reinterpret_cast<const long long*>(lines);
-      return _mm256_castsi256_ps(_mm256_i32gather_epi64(pairs, four, sizeof(Line)));
+  // Taking the lines apart works within each 128-bit half, so the first four are for the lanes 0,
+  // 1, 4 and 5.
+  static Floats on_lines(const Line* lines, const int32_t* indices, Floats x) {
+    const auto four = [&](const int32_t* first) {
+      const auto line = [&](int lane) { return _mm256_set1_pd(load<double>(lines + first[lane])); };
+      constexpr int kOddOnes = 0b1010;
+      constexpr int kUpperHalf = 0b1100;
+      constexpr int kHalf = kLanes / 2;
+      return _mm256_castpd_ps(
+          _mm256_blend_pd(_mm256_blend_pd(line(0), line(1), kOddOnes),
+                          _mm256_blend_pd(line(kHalf), line(kHalf + 1), kOddOnes), kUpperHalf));
     };
-    const __m256i ordered = _mm256_permute4x64_epi64(raw(indices), _MM_SHUFFLE(3, 1, 2, 0));
-    const __m256 first = gather(_mm256_castsi256_si128(ordered));
-    const __m256 second = gather(_mm256_extracti128_si256(ordered, 1));
+    const __m256 first = four(indices);
+    const __m256 second = four(indices + 2);
     const Floats intercepts = _mm256_shuffle_ps(first, second, _MM_SHUFFLE(2, 0, 2, 0));
     const Floats slopes = _mm256_shuffle_ps(first, second, _MM_SHUFFLE(3, 1, 3, 1));
     return intercepts + slopes * x;
   }
 
-  static Ints pair_up(const int8_t* first, const int8_t* second) {
-    return ints(_mm256_cvtepi8_epi16(_mm_unpacklo_epi8(load_8_bytes(first), load_8_bytes(second))));
+  static Shorts widen_pairs(const uint8_t* source) {
+    return reinterpret_cast<Shorts>(_mm256_cvtepi8_epi16(load<__m128i>(source)));
   }
 
   static Floats multiply_add(Floats sums, Floats inputs, Floats weights) {
     return _mm256_fmadd_ps(inputs, weights, sums);
   }
+  // With intrinsics, GCC 12 adds into another register and copies each sum back.
   static Ints multiply_add_pairs(Ints sums, Ints inputs, Ints weights) {
-    return sums + ints(_mm256_madd_epi16(raw(inputs), raw(weights)));
+    asm("vpaddd %1, %0, %0" : "+x"(sums) : "x"(_mm256_madd_epi16(raw(inputs), raw(weights))));
+    return sums;
+  }
+  static Ints add_up_words(Ints sums, Ints words) {
+    return multiply_add_pairs(sums, words, ints(_mm256_set1_epi16(1)));
   }
 
+  static void look_up(const uint8_t* table, const uint8_t* source, uint8_t* target, int64_t count) {
+    look_up_by_shuffles<Avx2>(table, source, target, count);
+  }
   static Ints repeat_16_bytes(const uint8_t* source) {
     return ints(_mm256_broadcastsi128_si256(load<__m128i>(source)));
   }

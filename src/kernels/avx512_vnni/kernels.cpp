@@ -2,19 +2,22 @@
 // operation means.
 #include <immintrin.h>
 
+#include "kernels/generic/look_up.h"
 #include "kernels/generic/table.h"
+#include "kernels/portable/isa.h"
 
 namespace outcrop::kernels {
 namespace {
 
 constexpr int kAvx512Lanes = 16;
 
-struct Avx512Vnni : Vectors<Avx512Vnni, kAvx512Lanes> {
-  // 20 sums, 5 window sums, 5 weights and 1 input: 31 of the 32 registers.
-  static constexpr int kTileRows = 5;
+struct Avx512Vnni : PortableIsa<Avx512Vnni, kAvx512Lanes> {
+  static constexpr int kTileSums = 24;
   static constexpr int kTileVectors = 4;
   static constexpr bool kHasByteWords = true;
-  static constexpr bool kHasByteShuffle = true;
+  static constexpr int32_t kByteBias = -INT8_MIN;  // It multiplies uint8 by int8.
+  // Bytes then save 16 instructions for each pixel, and its window sum takes about as many.
+  static constexpr int64_t kFewestInt8Weights = 1024;
 
   static __m512i raw(Ints values) { return reinterpret_cast<__m512i>(values); }
   static Ints ints(__m512i values) { return reinterpret_cast<Ints>(values); }
@@ -49,19 +52,13 @@ struct Avx512Vnni : Vectors<Avx512Vnni, kAvx512Lanes> {
   static Floats larger(Floats left, Floats right) { return _mm512_max_ps(left, right); }
   static Floats smaller(Floats left, Floats right) { return _mm512_min_ps(left, right); }
 
-  static Floats on_lines(const Line* lines, Ints indices, Floats x) {
+  static Floats on_lines(const Line* lines, const int32_t* numbers, Floats x) {
+    auto indices = load<Ints>(numbers);
     // Keeps the indices in the lower 16 registers. Bochs, which tests this file, decodes no others.
     asm("" : "+x"(indices));
     const Floats intercepts = _mm512_i32gather_ps(raw(indices), &lines->intercept, sizeof(Line));
     const Floats slopes = _mm512_i32gather_ps(raw(indices), &lines->slope, sizeof(Line));
     return intercepts + slopes * x;
-  }
-
-  static Ints pair_up(const int8_t* first, const int8_t* second) {
-    const auto left = load<__m128i>(first);
-    const auto right = load<__m128i>(second);
-    return ints(_mm512_cvtepi8_epi16(
-        _mm256_set_m128i(_mm_unpackhi_epi8(left, right), _mm_unpacklo_epi8(left, right))));
   }
 
   static Floats multiply_add(Floats sums, Floats inputs, Floats weights) {
@@ -73,7 +70,14 @@ struct Avx512Vnni : Vectors<Avx512Vnni, kAvx512Lanes> {
   static Ints multiply_add_bytes(Ints sums, Ints inputs, Ints weights) {
     return ints(_mm512_dpbusd_epi32(raw(sums), raw(inputs), raw(weights)));
   }
+  static Ints add_up_words(Ints sums, Ints words) {
+    return multiply_add_bytes(sums, words, ints(_mm512_set1_epi8(1)));
+  }
+  static int32_t total(Ints sums) { return _mm512_reduce_add_epi32(raw(sums)); }
 
+  static void look_up(const uint8_t* table, const uint8_t* source, uint8_t* target, int64_t count) {
+    look_up_by_shuffles<Avx512Vnni>(table, source, target, count);
+  }
   static Ints repeat_16_bytes(const uint8_t* source) {
     return ints(_mm512_broadcast_i32x4(load<__m128i>(source)));
   }

@@ -1,17 +1,10 @@
-// A table of 256 bytes, applied to an array.
+// A table of 256 bytes, applied to an array by the byte shuffles of x86.
 #pragma once
 
 #include "kernels/generic/vector.h"
 #include "kernels/kernels.h"
 
 namespace outcrop::kernels {
-
-template <typename Isa>
-void look_up_singly(const uint8_t* table, const uint8_t* source, uint8_t* target, int64_t count) {
-  for (int64_t i = 0; i < count; ++i) {
-    target[i] = table[source[i]];
-  }
-}
 
 // A byte shuffle looks up in 16 entries, and gives 0 for a negative index. Each half of the table
 // is eight such rows. An index that drops by 16 from row to row is not negative for its own row and
@@ -45,7 +38,7 @@ void look_up_by_shuffles(const uint8_t* table, const uint8_t* source, uint8_t* t
     }
     Isa::store(target + done, result);
   }
-  look_up_singly<Isa>(table, source + done, target + done, count - done);
+  Isa::gather_bytes(table, source + done, target + done, count - done);
 }
 
 }  // namespace outcrop::kernels

@@ -1,8 +1,10 @@
 // All kernels of one instruction set.
 #pragma once
 
-#include "kernels/generic/accumulate.h"
-#include "kernels/generic/look_up.h"
+#include "kernels/generic/curves.h"
+#include "kernels/generic/dense.h"
+#include "kernels/generic/depthwise.h"
+#include "kernels/generic/fold.h"
 #include "kernels/generic/stage.h"
 #include "kernels/generic/transform.h"
 #include "kernels/generic/winograd.h"
@@ -10,29 +12,35 @@
 
 namespace outcrop::kernels {
 
+// All that depends on which words the int8 weights meet.
+template <typename Isa>
+constexpr void set_int8_kernels(Kernels& kernels) {
+  kernels.has_byte_words = Isa::kHasByteWords;
+  kernels.byte_bias = Isa::kByteBias;
+  kernels.fewest_int8_weights = Isa::kFewestInt8Weights;
+  kernels.sum_windows = sum_windows<Isa>;
+  kernels.dense_int8 = DenseSums<Isa, int8_t>::run;
+}
+
 template <typename Isa>
 constexpr Kernels make_kernels(const char* name) {
-  constexpr Word kDenseWord = Isa::kHasByteWords ? Word::kFourBytes : Word::kTwoInt16;
   Kernels kernels{};
   kernels.name = name;
   kernels.lanes = Isa::kLanes;
-  kernels.tile_rows = Isa::kTileRows;
-  kernels.tile_vectors = Isa::kTileVectors;
-  kernels.has_byte_words = Isa::kHasByteWords;
   kernels.transform = Transformer<Isa>::run;
-  if constexpr (Isa::kHasByteShuffle) {
-    kernels.look_up = look_up_by_shuffles<Isa>;
-  } else {
-    kernels.look_up = look_up_singly<Isa>;
-  }
-  kernels.stage_dense_int8 = stage_dense_int8<Isa>;
-  kernels.stage_pairs = stage_pairs<Isa>;
-  kernels.dense_int8 = Accumulator<Isa, kDenseWord, false>::run;
-  kernels.depthwise_int8 = Accumulator<Isa, Word::kTwoInt16, true>::run;
-  kernels.dense_float = Accumulator<Isa, Word::kFloat, false>::run;
-  kernels.depthwise_float = Accumulator<Isa, Word::kFloat, true>::run;
-  kernels.to_winograd = to_winograd<Isa>;
-  kernels.from_winograd = from_winograd<Isa>;
+  kernels.look_up = Isa::look_up;
+  kernels.apply_curve = Curves<Isa>::apply;
+  kernels.fold = fold<Isa>;
+  kernels.stage = stage<Isa>;
+  set_int8_kernels<Isa>(kernels);
+  kernels.dense_int16 = DenseSums<Isa, int16_t>::run;
+  kernels.dense_float16 = DenseSums<Isa, Half>::run;
+  kernels.dense_float32 = DenseSums<Isa, float>::run;
+  kernels.dense_unfused = DenseSums<Isa, float, false>::run;
+  kernels.depthwise = DepthwiseSums<Isa>::run;
+  kernels.weights_to_winograd = Winograd<Isa>::from_weights;
+  kernels.to_winograd = Winograd<Isa>::from_inputs;
+  kernels.from_winograd = Winograd<Isa>::to_sums;
   return kernels;
 }
 

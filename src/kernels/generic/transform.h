@@ -12,14 +12,15 @@ namespace outcrop::kernels {
 template <typename Isa>
 class Transformer {
  public:
-  static void run(const Transform& how, const void* source, const void* addend, void* target,
-                  int64_t count) {
+  static void run(const Transform& how, int64_t first_channel, const void* source,
+                  const void* addend, void* target, int64_t count) {
+    const Arrays arrays = {first_channel, source, addend, target, count};
     switch (how.source) {
-      case DataType::kInt8: return run_from<int8_t>(how, source, addend, target, count);
-      case DataType::kUInt8: return run_from<uint8_t>(how, source, addend, target, count);
-      case DataType::kInt32: return run_from<int32_t>(how, source, addend, target, count);
-      case DataType::kFloat16: return run_from<Half>(how, source, addend, target, count);
-      default: return run_from<float>(how, source, addend, target, count);
+      case DataType::kInt8: return run_from<int8_t>(how, arrays);
+      case DataType::kUInt8: return run_from<uint8_t>(how, arrays);
+      case DataType::kInt32: return run_from<int32_t>(how, arrays);
+      case DataType::kFloat16: return run_from<Half>(how, arrays);
+      default: return run_from<float>(how, arrays);
     }
   }
 
@@ -32,26 +33,53 @@ class Transformer {
   static_assert(kBlock <= kLargestBlock);
   using Block = Floats[kVectors];
 
+  struct Arrays {
+    int64_t position;
+    const void* source;
+    const void* addend;
+    void* target;
+    int64_t count;
+  };
+
   template <typename Source>
-  static void run_from(const Transform& how, const void* source, const void* addend, void* target,
-                       int64_t count) {
+  static void run_from(const Transform& how, const Arrays& arrays) {
+    if constexpr (sizeof(Source) == kWordBytes) {
+      if (how.steps != nullptr) {
+        return run_through_steps<Source>(how, arrays);
+      }
+    }
     switch (how.target) {
-      case DataType::kInt8: return run_as<Source, int8_t>(how, source, addend, target, count);
-      case DataType::kFloat16: return run_as<Source, Half>(how, source, addend, target, count);
-      default: return run_as<Source, float>(how, source, addend, target, count);
+      case DataType::kInt8: return run_as<Source, int8_t>(how, arrays);
+      case DataType::kFloat16: return run_as<Source, Half>(how, arrays);
+      default: return run_as<Source, float>(how, arrays);
+    }
+  }
+
+  // First the places of many results, and then one load for each. A gather is no faster.
+  template <typename Source>
+  static void run_through_steps(const Transform& how, Arrays arrays) {
+    constexpr int64_t kPart = 512;
+    const auto* source = static_cast<const Source*>(arrays.source);
+    auto* target = static_cast<uint8_t*>(arrays.target);
+    const uint8_t* steps_from_zero = how.steps - static_cast<int32_t>(how.low);
+    for (int64_t done = 0; done < arrays.count; done += kPart) {
+      alignas(Floats) int32_t places[kPart];
+      const int64_t count = arrays.count - done < kPart ? arrays.count - done : kPart;
+      run_as<Source, int32_t>(how, {arrays.position, source + done, nullptr, places, count});
+      Isa::gather_bytes(steps_from_zero, places, target + done, count);
+      arrays.position = (arrays.position + kPart) % how.period;
     }
   }
 
   // The last, partial block goes through whole ones on the stack.
   template <typename Source, typename Target>
-  static void run_as(const Transform& how, const void* source_bytes, const void* addend_bytes,
-                     void* target_bytes, int64_t count) {
-    const auto* source = static_cast<const Source*>(source_bytes);
-    const auto* addend = static_cast<const Target*>(addend_bytes);
-    auto* target = static_cast<Target*>(target_bytes);
-    const int64_t rest = count % kBlock;
-    const int64_t whole = count - rest;
-    run_blocks(how, 0, source, addend, target, whole);
+  static void run_as(const Transform& how, const Arrays& arrays) {
+    const auto* source = static_cast<const Source*>(arrays.source);
+    const auto* addend = static_cast<const Target*>(arrays.addend);
+    auto* target = static_cast<Target*>(arrays.target);
+    const int64_t rest = arrays.count % kBlock;
+    const int64_t whole = arrays.count - rest;
+    const int64_t position = run_blocks(how, arrays.position, source, addend, target, whole);
     if (rest == 0) {
       return;
     }
@@ -62,49 +90,63 @@ class Transformer {
       std::memcpy(last_target, addend + whole, rest * sizeof(Target));
       addend = last_target;
     }
-    run_blocks(how, whole % how.period, last_source, addend, last_target, kBlock);
+    run_blocks(how, position, last_source, addend, last_target, kBlock);
     std::memcpy(target + whole, last_target, rest * sizeof(Target));
   }
 
-  // `how` is a copy, or each store of bytes would make the compiler read it again.
+  // Returns the next position. `how` is a copy, or each store of bytes would make the compiler read
+  // it again.
   template <typename Source, typename Target>
-  [[gnu::noinline]] static void run_blocks(const Transform how, int64_t position,
-                                           const Source* source, const Target* addend,
-                                           Target* target, int64_t count) {
-    for (int64_t done = 0; done < count; done += kBlock) {
-      Block values;
-      for (int v = 0; v < kVectors; ++v) {
-        values[v] = vector(source + done, v);
+  [[gnu::noinline]] static int64_t run_blocks(const Transform& given, int64_t position,
+                                              const Source* source, const Target* addend,
+                                              Target* target, int64_t count) {
+    const Transform how = given;
+    const bool is_bent = how.rounding_step != 0 || how.negative_slope != nullptr ||
+                         how.offset != nullptr || how.table.lines != nullptr;
+    const auto run_all = [&](auto finish) __attribute__((always_inline)) {
+      for (int64_t done = 0; done < count; done += kBlock) {
+        Block values;
+        scale(how, position, source + done, values);
+        finish(done, values);
+        store(how, values, target + done);
+        position += kBlock;
+        position -= position >= how.period ? how.period : 0;
       }
-      if (how.bias != nullptr) {
-        for (int v = 0; v < kVectors; ++v) {
-          values[v] += vector(how.bias + position, v);
+    };
+    // The usual cases have loops of their own, whose constants all stay in registers.
+    if (!is_bent && addend == nullptr) {
+      run_all([](int64_t /*done*/, Block& /*values*/) {});
+    } else if (!is_bent) {
+      run_all([&](int64_t done, Block& values) { add(how, addend + done, values); });
+    } else {
+      run_all([&](int64_t done, Block& values) {
+        activate(how, position, values);
+        if (addend != nullptr) {
+          add(how, addend + done, values);
         }
-      }
-      for (int v = 0; v < kVectors; ++v) {
-        values[v] *= vector(how.scale + position, v);
-      }
-      activate(how, position, values);
-      if (addend != nullptr) {
-        add(how, addend + done, values);
-      }
-      store(how, values, target + done);
-      position += kBlock;
-      position -= position >= how.period ? how.period : 0;
+      });
     }
+    return position;
   }
 
   template <typename Element>
   static Floats vector(const Element* block, int number) {
-    const Element* address = block + number * kLanes;
-    if constexpr (std::is_same_v<Element, float>) {
-      return Isa::template load<Floats>(address);
-    } else if constexpr (std::is_same_v<Element, int32_t>) {
-      return Isa::to_floats(Isa::template load<Ints>(address));
-    } else if constexpr (std::is_same_v<Element, Half>) {
-      return Isa::widen(address);
-    } else {
-      return Isa::to_floats(Isa::widen(address));
+    return Isa::read_floats(block + number * kLanes);
+  }
+
+  template <typename Source>
+  [[gnu::always_inline]] static void scale(const Transform& how, int64_t position,
+                                           const Source* source, Block& values) {
+    for (int v = 0; v < kVectors; ++v) {
+      values[v] = vector(source, v);
+    }
+    if (how.bias != nullptr) {
+      for (int v = 0; v < kVectors; ++v) {
+        values[v] += vector(how.bias + position, v);
+      }
+    }
+    for (int v = 0; v < kVectors; ++v) {
+      values[v] *= vector(how.scale + position, v);
     }
   }
 
@@ -112,7 +154,7 @@ class Transformer {
                                               Block& values) {
     if (how.rounding_step != 0) {
       for (Floats& value : values) {
-        value = rounded(value) * how.rounding_step;
+        value = Isa::rounded(value) * how.rounding_step;
       }
     }
     if (how.negative_slope != nullptr) {
@@ -127,26 +169,25 @@ class Transformer {
       }
     }
     if (how.table.lines != nullptr) {
-      for (Floats& value : values) {
-        value = interpolate(how.table, value, how.rounding_step != 0 ? rounded(value) : value);
-      }
+      interpolate(how.table, how.rounding_step != 0, values);
     }
   }
 
-  // Adding 1.5 * 2^23 pushes the fraction out, with ties to even. From 2^22 on, far beyond any
-  // table, it is only close.
-  static Floats rounded(Floats x) {
-    constexpr float kShifter = 0x1.8p23F;
-    return (x + kShifter) - kShifter;
-  }
-
-  // Segments meet at whole numbers, so the slow look-up need not wait for x to be rounded.
-  static Floats interpolate(const Segments& table, Floats unrounded, Floats x) {
-    const Floats position = unrounded * table.segments_per_unit + table.origin;
-    // In this order NaN becomes 0.
-    const Ints segment =
-        Isa::truncate(Isa::smaller(Isa::larger(position, Floats{}), Isa::splat(table.last)));
-    return Isa::on_lines(table.lines, segment, x);
+  [[gnu::always_inline]] static void interpolate(const Segments& table, bool rounds,
+                                                 Block& values) {
+    int32_t segments[kVectors][kLanes];
+    for (int v = 0; v < kVectors; ++v) {
+      const Floats position = values[v] * table.segments_per_unit + table.origin;
+      // In this order NaN becomes 0.
+      const Floats inside = Isa::smaller(Isa::larger(position, Floats{}), Isa::splat(table.last));
+      Isa::store(segments[v], Isa::truncate(inside));
+    }
+    // Loads fetch the lanes more cheaply than shuffles, which the compiler would choose.
+    asm("" : "+m"(segments));
+    for (int v = 0; v < kVectors; ++v) {
+      values[v] =
+          Isa::on_lines(table.lines, segments[v], rounds ? Isa::rounded(values[v]) : values[v]);
+    }
   }
 
   template <typename Target>
@@ -168,6 +209,10 @@ class Transformer {
         const Floats value = clamp(values[v], how.low, how.high);
         if constexpr (std::is_same_v<Target, Half>) {
           Isa::narrow(value, target + v * kLanes);
+        } else if constexpr (std::is_same_v<Target, int32_t>) {
+          // In this order NaN becomes `low`.
+          const Floats above = Isa::larger(values[v], Isa::splat(how.low));
+          Isa::store(target + v * kLanes, Isa::nearest(Isa::smaller(above, Isa::splat(how.high))));
         } else {
           Isa::store(target + v * kLanes, value);
         }

@@ -9,6 +9,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 namespace outcrop::kernels {
 
@@ -28,6 +29,8 @@ struct Vectors {
 
   using Floats = typename VectorOf<float, kLanes>::Type;
   using Ints = typename VectorOf<int32_t, kLanes>::Type;
+  using Unsigned = typename VectorOf<uint32_t, kLanes>::Type;  // For sums that may wrap.
+  using Shorts = typename VectorOf<int16_t, 2 * kLanes>::Type;
 
   template <typename Value>
   static Value load(const void* address) {
@@ -47,6 +50,29 @@ struct Vectors {
 
   static Floats to_floats(Ints values) { return __builtin_convertvector(values, Floats); }
   static Ints truncate(Floats values) { return __builtin_convertvector(values, Ints); }
+
+  // Adding 1.5 * 2^23 pushes the fraction out, with ties to even, and leaves the whole number in
+  // the low bits. From 2^22 on it is only close.
+  static constexpr float kShifter = 0x1.8p23F;
+  static Floats rounded(Floats x) { return (x + kShifter) - kShifter; }
+  static Ints nearest(Floats x) {
+    return reinterpret_cast<Ints>(reinterpret_cast<Unsigned>(x + kShifter) -
+                                  reinterpret_cast<Unsigned>(splat(kShifter)));
+  }
+
+  // One element for each lane, of any type that the kernels read.
+  template <typename Element>
+  static Floats read_floats(const Element* address) {
+    if constexpr (std::is_same_v<Element, float>) {
+      return load<Floats>(address);
+    } else if constexpr (std::is_same_v<Element, int32_t>) {
+      return to_floats(load<Ints>(address));
+    } else if constexpr (std::is_integral_v<Element>) {
+      return to_floats(Isa::widen(address));
+    } else {
+      return Isa::widen(address);
+    }
+  }
 };
 
 }  // namespace outcrop::kernels

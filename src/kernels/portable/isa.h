@@ -9,26 +9,36 @@
 
 namespace outcrop::kernels {
 
-// The parameters let a test stand in for the shape of an instruction set that its CPU lacks.
-template <int kLaneCount, int kRows, int kVectors, bool kByteWords>
-struct PortableIsa : Vectors<PortableIsa<kLaneCount, kRows, kVectors, kByteWords>, kLaneCount> {
-  using Base = Vectors<PortableIsa, kLaneCount>;
+// `Isa` derives from it, and hides what it can do better.
+template <typename Isa, int kLaneCount>
+struct PortableIsa : Vectors<Isa, kLaneCount> {
+  using Base = Vectors<Isa, kLaneCount>;
   using Base::kBlockVectors;
   using Base::kLanes;
   using typename Base::Floats;
   using typename Base::Ints;
+  using typename Base::Shorts;
+  using typename Base::Unsigned;
 
-  // A tile of sums is kTileRows pixels by kTileVectors vectors. It should fill the registers.
-  static constexpr int kTileRows = kRows;
-  static constexpr int kTileVectors = kVectors;
-  static constexpr bool kHasByteWords = kByteWords;
-  static constexpr bool kHasByteShuffle = false;
+  // A tile has this many vectors of sums, in rows of kTileVectors. It should fill the registers.
+  static constexpr int kTileSums = 8;
+  static constexpr int kTileVectors = 2;
+  // See Kernels.
+  static constexpr bool kHasByteWords = false;
+  static constexpr int32_t kByteBias = 0;
+  static constexpr int64_t kFewestInt8Weights = int64_t{64} * 1024;
 
   // Reads one element for each lane.
   template <typename Byte>
   static Ints widen(const Byte* source) {
     return __builtin_convertvector(
         Base::template load<typename VectorOf<Byte, kLanes>::Type>(source), Ints);
+  }
+
+  // Reads two int8 for each lane.
+  static Shorts widen_pairs(const uint8_t* source) {
+    return __builtin_convertvector(
+        Base::template load<typename VectorOf<int8_t, 2 * kLanes>::Type>(source), Shorts);
   }
 
   static Floats widen(const Half* source) {
@@ -42,11 +52,9 @@ struct PortableIsa : Vectors<PortableIsa<kLaneCount, kRows, kVectors, kByteWords
   // Clamps, rounds to nearest with ties to even, and adds the zero point. NaN becomes `low`.
   static void narrow(const Floats (&values)[kBlockVectors], float low, float high,
                      int32_t zero_point, int8_t* target) {
-    // Adding 1.5 * 2^23 pushes the fraction of a small value out, and leaves it in the low bits.
-    const Floats shifter = Base::splat(0x1.8p23F);
     for (int v = 0; v < kBlockVectors; ++v) {
       const Floats clamped = smaller(larger(values[v], Base::splat(low)), Base::splat(high));
-      const Ints steps = reinterpret_cast<Ints>(clamped + shifter) + zero_point;
+      const Ints steps = Base::nearest(clamped) + zero_point;
       Base::store(target + v * kLanes,
                   __builtin_convertvector(steps, typename VectorOf<int8_t, kLanes>::Type));
     }
@@ -63,7 +71,7 @@ struct PortableIsa : Vectors<PortableIsa<kLaneCount, kRows, kVectors, kByteWords
   static Floats smaller(Floats left, Floats right) { return left < right ? left : right; }
 
   // Each lane's x on the line that its index names.
-  static Floats on_lines(const Line* lines, Ints indices, Floats x) {
+  static Floats on_lines(const Line* lines, const int32_t* indices, Floats x) {
     Floats intercepts{};
     Floats slopes{};
     for (int lane = 0; lane < kLanes; ++lane) {
@@ -73,35 +81,70 @@ struct PortableIsa : Vectors<PortableIsa<kLaneCount, kRows, kVectors, kByteWords
     return intercepts + slopes * x;
   }
 
-  // Each lane holds two int16: an element of `first`, then one of `second`.
-  static Ints pair_up(const int8_t* first, const int8_t* second) {
-    return (widen(first) & UINT16_MAX) | (widen(second) * (UINT16_MAX + 1));
+  // target[i] = table[indices[i]]
+  template <typename Index>
+  static void gather_bytes(const uint8_t* table, const Index* indices, uint8_t* target,
+                           int64_t count) {
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < count; ++i) {
+      uint8_t entry = table[indices[i]];
+      asm("" : "+r"(entry));  // Or the compiler builds vectors of them, which is slower.
+      target[i] = entry;
+    }
+  }
+  static void look_up(const uint8_t* table, const uint8_t* source, uint8_t* target, int64_t count) {
+    gather_bytes(table, source, target, count);
   }
 
   static Floats multiply_add(Floats sums, Floats inputs, Floats weights) {
     return sums + inputs * weights;
   }
 
-  // Each lane gains the products of its two int16 inputs and weights.
+  // Weights of two int16 for each lane, in the order that multiply_add_pairs() wants.
+  static Ints arrange_pairs(Shorts weights) { return reinterpret_cast<Ints>(weights); }
+
+  // Each lane gains the products of its two weights and the two int16 inputs, which all lanes
+  // share. The sums may wrap.
   static Ints multiply_add_pairs(Ints sums, Ints inputs, Ints weights) {
     constexpr int kBits = 16;
-    return sums + signed_part<kBits>(inputs, 0) * signed_part<kBits>(weights, 0) +
-           signed_part<kBits>(inputs, 1) * signed_part<kBits>(weights, 1);
+    const auto product = [&](int part) {
+      return reinterpret_cast<Unsigned>(signed_part<kBits>(inputs, part) *
+                                        signed_part<kBits>(weights, part));
+    };
+    return reinterpret_cast<Ints>(reinterpret_cast<Unsigned>(sums) + product(0) + product(1));
   }
 
-  // Each lane gains the products of its four uint8 inputs and int8 weights.
+  // Each lane gains the products of its four inputs and int8 weights. With a bias, the inputs are
+  // uint8.
   static Ints multiply_add_bytes(Ints sums, Ints inputs, Ints weights) {
     constexpr int kBits = 8;
+    auto total = reinterpret_cast<Unsigned>(sums);
     for (int byte = 0; byte < 4; ++byte) {
-      sums += ((inputs >> (byte * kBits)) & UINT8_MAX) * signed_part<kBits>(weights, byte);
+      const Ints input = signed_part<kBits>(inputs, byte) & (Isa::kByteBias != 0 ? UINT8_MAX : -1);
+      total += reinterpret_cast<Unsigned>(input * signed_part<kBits>(weights, byte));
     }
-    return sums;
+    return reinterpret_cast<Ints>(total);
+  }
+
+  // Each lane gains the inputs in its own word, of the kind that int8 weights meet.
+  static Ints add_up_words(Ints sums, Ints words) {
+    constexpr int32_t kFourOnes = 0x01010101;
+    constexpr int32_t kTwoOnes = 0x00010001;
+    return Isa::kHasByteWords ? multiply_add_bytes(sums, words, Base::splat(kFourOnes))
+                              : multiply_add_pairs(sums, words, Base::splat(kTwoOnes));
+  }
+
+  static int32_t total(Ints sums) {
+    int32_t sum = 0;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      sum += sums[lane];
+    }
+    return sum;
   }
 
  private:
   template <int kBits>
   static Ints signed_part(Ints words, int part) {
-    using Unsigned = typename VectorOf<uint32_t, kLanes>::Type;
     constexpr int kOtherBits = 32 - kBits;
     const Unsigned at_top = reinterpret_cast<Unsigned>(words) << (kOtherBits - part * kBits);
     return reinterpret_cast<Ints>(at_top) >> kOtherBits;

@@ -2,8 +2,13 @@
 #include "kernels/portable/isa.h"
 
 namespace outcrop::kernels {
+namespace {
 
-// 16-byte vectors, which SSE2 and NEON both have, in a tile that 16 registers hold.
-const Kernels kScalarKernels = make_kernels<PortableIsa<4, 4, 2, false>>("scalar");
+// 16-byte vectors, which SSE2 and NEON both have.
+struct Scalar : PortableIsa<Scalar, 4> {};
+
+}  // namespace
+
+const Kernels kScalarKernels = make_kernels<Scalar>("scalar");
 
 }  // namespace outcrop::kernels

@@ -7,7 +7,8 @@ namespace outcrop::kernels {
 namespace {
 
 // Its shape is that of the scalar convolutions, which supply widen() and multiply_add().
-struct PortableMatmul : PortableIsa<4, 4, 2, false> {
+struct PortableMatmul : PortableIsa<PortableMatmul, 4> {
+  static constexpr int32_t kByteBias = -INT8_MIN;
   // The sums of one step are kGroupColumns by kPanelVectors vectors. They should fill the
   // registers.
   static constexpr int kGroupColumns = 4;

@@ -81,19 +81,6 @@ Result<WeightForm> read_weight_form(const LayerSource& source, const FileTensor&
   return form;
 }
 
-Result<std::vector<float>> read_weights(const FileTensor& tensor, const WeightForm& form,
-                                        const std::vector<int>& zero_terms) {
-  ASSIGN_OR_RETURN(std::vector<float> weights, untile_weights(tensor, form));
-  const size_t kernel_size = weights.size() / zero_terms.size();
-  auto weight = weights.begin();
-  for (const int zero_term : zero_terms) {
-    for (size_t i = 0; i < kernel_size; ++i) {
-      *weight++ += static_cast<float>(zero_term);
-    }
-  }
-  return weights;
-}
-
 // The stored slopes of a fused PRelu, one for each channel.
 Result<std::vector<double>> read_slopes(const LayerSource& source, size_t channels) {
   for (const int32_t index : source.node.inputs) {
@@ -245,8 +232,8 @@ Status lift_convolution(const LayerSource& source, const FusedSteps& steps, Node
   activation.bounds_before_addend = read_bounds(source, registers, steps.limit_before_add, unit);
   activation.bounds = read_bounds(source, registers, steps.limit, unit);
 
-  convolution.read_weights = [weights, form, zero_terms = std::move(terms.zero_terms)] {
-    return read_weights(weights, form, zero_terms);
+  convolution.open_weights = [weights, form, zero_terms = std::move(terms.zero_terms)] {
+    return open_weights(weights, form, zero_terms);
   };
   node.convolution = std::move(convolution);
   return registers.status();

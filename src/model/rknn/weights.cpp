@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/arithmetic.h"
-#include "base/half.h"
+#include "base/shared_bytes.h"
 #include "soc/weight_compression.h"
 
 namespace outcrop::rknn {
@@ -46,16 +47,20 @@ int64_t total(const std::vector<Groups>& list) {
   return sum;
 }
 
-// Calls visit(first, size) for each group, in storage order.
-template <typename Visit>
-void for_each_group(const std::vector<Groups>& list, Visit visit) {
+// A group of kernels, or of channels.
+struct Group {
+  int64_t first;
+  int64_t size;
+};
+
+// `member` is less than the total.
+Group group_of(const std::vector<Groups>& list, int64_t member) {
   int64_t first = 0;
-  for (const Groups& groups : list) {
-    for (int64_t group = 0; group < groups.count; ++group) {
-      visit(first, groups.size);
-      first += groups.size;
-    }
+  auto groups = list.begin();
+  for (; member >= first + groups->size * groups->count; ++groups) {
+    first += groups->size * groups->count;
   }
+  return {member - (member - first) % groups->size, groups->size};
 }
 
 Result<Tiling> read_tiling(const FileTensor& tensor) {
@@ -78,31 +83,25 @@ Result<Tiling> read_tiling(const FileTensor& tensor) {
   return tiling;
 }
 
-template <typename Stored, typename Convert>
-Result<std::vector<float>> read_elements(Bytes data, int64_t count, Convert convert) {
-  if (!data.holds(0, count * sizeof(Stored))) {
-    return Status::invalid_model("the weights have {} bytes, but their tiles need {}", data.size(),
-                                 count * sizeof(Stored));
+// The weights in storage order.
+struct Stored {
+  DataType type;
+  SharedBytes bytes;
+};
+
+Result<Stored> take_elements(const FileTensor& tensor, DataType type, int64_t count) {
+  if (tensor.compression != 0) {
+    ASSIGN_OR_RETURN(const std::vector<int8_t> weights, decompress_weights(tensor.streams, count));
+    return Stored{type, AlignedBuffer::copy_of({weights.data(), count})};
   }
-  std::vector<float> values(count);
-  for (int64_t i = 0; i < count; ++i) {
-    values[i] = convert(data.element<Stored>(i));
+  if (!tensor.data.holds(0, count * size_of(type))) {
+    return Status::invalid_model("the weights have {} bytes, but their tiles need {}",
+                                 tensor.data.size(), count * size_of(type));
   }
-  return values;
+  return Stored{type, {tensor.data, nullptr}};
 }
 
-Result<std::vector<float>> read_int8(const FileTensor& tensor, int64_t count) {
-  const auto widen = [](int8_t weight) { return static_cast<float>(weight); };
-  if (tensor.compression == 0) {
-    return read_elements<int8_t>(tensor.data, count, widen);
-  }
-  ASSIGN_OR_RETURN(const std::vector<int8_t> weights, decompress_weights(tensor.streams, count));
-  return read_elements<int8_t>(Bytes(weights.data(), count), count, widen);
-}
-
-// The first `count` weights in storage order.
-Result<std::vector<float>> read_stored(const FileTensor& tensor, const WeightForm& form,
-                                       int64_t count) {
+Result<Stored> read_stored(const FileTensor& tensor, const WeightForm& form, int64_t count) {
   const auto expected = form.is_float ? file::ElementType::Float16 : file::ElementType::Int8;
   const bool is_compressed_int8 = tensor.compression == 1 && !form.is_float;
   if (!is_compressed_int8 && (tensor.compression != 0 || tensor.element_type != expected)) {
@@ -110,95 +109,107 @@ Result<std::vector<float>> read_stored(const FileTensor& tensor, const WeightFor
                                static_cast<int>(tensor.element_type), tensor.compression,
                                form.is_float ? "float16" : "int8");
   }
-  if (form.is_float) {
-    return read_elements<Half>(tensor.data, count, to_float);
-  }
   const int64_t run = form.zero_term_run;
-  if (run == 0) {
-    return read_int8(tensor, count);
+  if (form.is_float || run == 0) {
+    return take_elements(tensor, form.is_float ? DataType::kFloat16 : DataType::kInt8, count);
   }
-  ASSIGN_OR_RETURN(const std::vector<float> mixed, read_int8(tensor, 2 * round_up(count, run)));
-  std::vector<float> sums(count);
+  ASSIGN_OR_RETURN(const Stored mixed,
+                   take_elements(tensor, DataType::kInt8, 2 * round_up(count, run)));
+  AlignedBuffer sums(count * kSizeOf<int16_t>);
   for (int64_t i = 0; i < count; ++i) {
     const int64_t position = i / run * 2 * run + i % run;
-    const float zero_term = mixed[position + run];
-    sums[i] = mixed[position] + (zero_term == INT8_MIN ? -zero_term : zero_term);
+    const auto zero_term = mixed.bytes.bytes().element<int8_t>(position + run);
+    sums.as<int16_t>()[i] = static_cast<int16_t>(mixed.bytes.bytes().element<int8_t>(position) +
+                                                 (zero_term == INT8_MIN ? -zero_term : zero_term));
   }
-  return sums;
-}
-
-// Collects weights by their place in the tiles, and drops those that are padding.
-class Untiled {
- public:
-  Untiled(const WeightForm& form, int64_t taps)
-      : form_(form), taps_(taps), weights_(form.outputs * taps * form.inputs) {}
-
-  void put(int64_t kernel, int64_t tap, int64_t channel, float weight) {
-    // A depthwise layer is stored as one kernel, whose channels are the layer's.
-    if (form_.is_depthwise) {
-      std::swap(kernel, channel);
-    }
-    if (kernel < form_.outputs && channel < form_.inputs) {
-      weights_[(kernel * taps_ + tap) * form_.inputs + channel] = weight;
-    }
-  }
-
-  std::vector<float> take() { return std::move(weights_); }
-
- private:
-  WeightForm form_;
-  int64_t taps_;
-  std::vector<float> weights_;
-};
-
-// Storage order: kernel group, channel group, row, column, kernel, channel.
-Result<std::vector<float>> untile_groups(const FileTensor& tensor, const WeightForm& form,
-                                         const Tiling& tiling) {
-  const int64_t taps = tiling.rows * tiling.columns;
-  ASSIGN_OR_RETURN(
-      const std::vector<float> stored,
-      read_stored(tensor, form, total(tiling.kernels) * total(tiling.channels) * taps));
-  Untiled untiled(form, taps);
-  auto next = stored.begin();
-  for_each_group(tiling.kernels, [&](int64_t first_kernel, int64_t kernels) {
-    for_each_group(tiling.channels, [&](int64_t first_channel, int64_t channels) {
-      for (int64_t line = 0; line < taps * kernels; ++line) {
-        const int64_t kernel = first_kernel + line % kernels;
-        const int64_t tap = line / kernels;
-        for (int64_t channel = 0; channel < channels; ++channel) {
-          untiled.put(kernel, tap, first_channel + channel, *next++);
-        }
-      }
-    });
-  });
-  return untiled.take();
+  return Stored{DataType::kInt16, std::move(sums)};
 }
 
 constexpr int64_t kPackedChannels = 4;
-constexpr int64_t kPackedRowAlignment = 16;
 
-// Storage order: kernel group, row, kernel, column, channel. Each kernel's row is padded.
-Result<std::vector<float>> untile_packed_rows(const FileTensor& tensor, const WeightForm& form,
-                                              const Tiling& tiling) {
-  const int64_t row_size = round_up(tiling.columns * kPackedChannels, kPackedRowAlignment);
-  ASSIGN_OR_RETURN(const std::vector<float> stored,
-                   read_stored(tensor, form, total(tiling.kernels) * tiling.rows * row_size));
-  Untiled untiled(form, tiling.rows * tiling.columns);
-  auto row_start = stored.begin();
-  for_each_group(tiling.kernels, [&](int64_t first_kernel, int64_t kernels) {
-    for (int64_t line = 0; line < tiling.rows * kernels; ++line, row_start += row_size) {
-      for (int64_t i = 0; i < tiling.columns * kPackedChannels; ++i) {
-        const int64_t tap = line / kernels * tiling.columns + i / kPackedChannels;
-        untiled.put(first_kernel + line % kernels, tap, i % kPackedChannels, row_start[i]);
+int64_t packed_row_size(const Tiling& tiling) {
+  constexpr int64_t kAlignment = 16;
+  return round_up(tiling.columns * kPackedChannels, kAlignment);
+}
+
+// Collects one output channel's weights from the tiles, less those that are padding. float16 passes
+// as int16.
+template <typename Element>
+struct Untiler {
+  WeightForm form;
+  Tiling tiling;
+  SharedBytes stored;
+  std::vector<int> zero_terms;
+
+  void operator()(int64_t output, uint8_t* bytes) const {
+    auto* kernel = reinterpret_cast<int16_t*>(bytes);
+    // A depthwise layer is stored as one kernel, whose channels are the layer's.
+    const int64_t number = form.is_depthwise ? 0 : output;
+    const int64_t first_channel = form.is_depthwise ? output : 0;
+    const auto zero_term = static_cast<int16_t>(zero_terms[output]);
+    if (form.has_packed_rows) {
+      from_packed_rows(number, first_channel, zero_term, kernel);
+    } else {
+      from_groups(number, first_channel, zero_term, kernel);
+    }
+  }
+
+  void copy(int64_t position, int64_t count, int16_t zero_term, int16_t* __restrict target) const {
+    const Bytes source = stored.bytes().from(position * kSizeOf<Element>);
+    for (int64_t i = 0; i < count; ++i) {
+      target[i] = static_cast<int16_t>(source.element<Element>(i) + zero_term);
+    }
+  }
+
+  // Storage order: kernel group, channel group, row, column, kernel, channel.
+  void from_groups(int64_t number, int64_t first_channel, int16_t zero_term,
+                   int16_t* kernel) const {
+    const int64_t taps = tiling.rows * tiling.columns;
+    const Group kernels = group_of(tiling.kernels, number);
+    const int64_t start = kernels.first * total(tiling.channels) * taps;
+    for (int64_t done = 0; done < form.inputs;) {
+      const Group channels = group_of(tiling.channels, first_channel + done);
+      const int64_t count = std::min(channels.size, form.inputs - done);
+      const int64_t position = start + channels.first * taps * kernels.size +
+                               (number - kernels.first) * channels.size +
+                               (first_channel + done - channels.first);
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        copy(position + tap * kernels.size * channels.size, count, zero_term,
+             kernel + tap * form.inputs + done);
+      }
+      done += count;
+    }
+  }
+
+  // Storage order: kernel group, row, kernel, column, channel. Each kernel's row is padded.
+  void from_packed_rows(int64_t number, int64_t first_channel, int16_t zero_term,
+                        int16_t* kernel) const {
+    const Group kernels = group_of(tiling.kernels, number);
+    for (int64_t row = 0; row < tiling.rows; ++row) {
+      const int64_t line =
+          kernels.first * tiling.rows + row * kernels.size + number - kernels.first;
+      for (int64_t column = 0; column < tiling.columns; ++column) {
+        copy(line * packed_row_size(tiling) + column * kPackedChannels + first_channel, form.inputs,
+             zero_term, kernel + (row * tiling.columns + column) * form.inputs);
       }
     }
-  });
-  return untiled.take();
+  }
+};
+
+Status check_zero_terms(const std::vector<int>& zero_terms, const WeightForm& form) {
+  const int largest = form.is_float ? 0 : INT16_MAX + 2 * INT8_MIN;
+  for (const int term : zero_terms) {
+    if (term < -largest || term > largest) {
+      return Status::unsupported("weights with the zero term {}", term);
+    }
+  }
+  return Status::ok();
 }
 
 }  // namespace
 
-Result<std::vector<float>> untile_weights(const FileTensor& tensor, const WeightForm& form) {
+Result<KernelSource> open_weights(const FileTensor& tensor, const WeightForm& form,
+                                  std::vector<int> zero_terms) {
   ASSIGN_OR_RETURN(const Tiling tiling, read_tiling(tensor));
   const int64_t kernels = total(tiling.kernels);
   const int64_t channels = form.has_packed_rows ? kPackedChannels : total(tiling.channels);
@@ -207,8 +218,21 @@ Result<std::vector<float>> untile_weights(const FileTensor& tensor, const Weight
     return Status::invalid_model("tiles of {} kernels and {} channels cannot hold the weights {}",
                                  kernels, channels, to_string(tensor.shape));
   }
-  return form.has_packed_rows ? untile_packed_rows(tensor, form, tiling)
-                              : untile_groups(tensor, form, tiling);
+  RETURN_IF_ERROR(check_zero_terms(zero_terms, form));
+  const int64_t row_size =
+      form.has_packed_rows ? packed_row_size(tiling) : tiling.columns * channels;
+  ASSIGN_OR_RETURN(const Stored stored,
+                   read_stored(tensor, form, kernels * tiling.rows * row_size));
+  KernelSource source = {form.is_float ? DataType::kFloat16 : DataType::kInt16,
+                         form.outputs,
+                         tiling.rows * tiling.columns * form.inputs,
+                         {}};
+  if (stored.type == DataType::kInt8) {
+    source.read = Untiler<int8_t>{form, tiling, stored.bytes, std::move(zero_terms)};
+  } else {
+    source.read = Untiler<int16_t>{form, tiling, stored.bytes, std::move(zero_terms)};
+  }
+  return source;
 }
 
 }  // namespace outcrop::rknn

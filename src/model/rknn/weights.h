@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/status.h"
+#include "model/kernel_source.h"
 #include "model/rknn/file.h"
 
 namespace outcrop::rknn {
@@ -19,7 +20,8 @@ struct WeightForm {
   int zero_term_run = 0;  // See NpuRegisters::depthwise_run.
 };
 
-// [output channel][row][column][input channel]. `tensor` has a 4-D shape.
-Result<std::vector<float>> untile_weights(const FileTensor& tensor, const WeightForm& form);
+// `tensor` has a 4-D shape. Each output channel's zero term is added to its weights.
+Result<KernelSource> open_weights(const FileTensor& tensor, const WeightForm& form,
+                                  std::vector<int> zero_terms);
 
 }  // namespace outcrop::rknn

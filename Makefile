@@ -3,6 +3,8 @@
 JOBS ?= $(shell nproc)
 RKNN_TEST_DATA ?= ../shared
 ONNXRUNTIME ?= build/onnxruntime
+OPENVINO ?= build/openvino
+QUANTISER ?= build/quantiser
 MATMUL_PEERS ?= build/peers
 LLAMACPP ?= build/llamacpp
 LLM_MODELS ?= build/llm-models
@@ -24,7 +26,7 @@ RELEASES = $(or $(ARCH),x86_64 aarch64 armhf)
 .PHONY: all demo install wheel cross aarch64 armhf cross-kernels release small package \
 	sanitize threads test test-sanitize test-threads test-kernel test-avx512 test-onnxruntime \
 	test-llamacpp test-cross test-release test-musl test-install bench bench-contexts \
-	bench-extension bench-gpu bench-llm bench-matmul bench-networks bench-npu \
+	bench-extension bench-gpu bench-llm bench-matmul bench-networks bench-npu bench-arm \
 	test-abi extend-abi soak coverage lint format demo-model clean
 
 all:
@@ -175,10 +177,23 @@ bench-matmul: | $(MATMUL_PEERS)
 			build/versus_matmul $$threads || exit 1; \
 	done
 
-bench-networks: | $(ONNXRUNTIME)
-	@$(call build,default,build,-DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)),versus_onnxruntime)
-	@awk '$$2 ~ /bench/ { print $$1 }' "$(RKNN_TEST_DATA)/corpus/cases.tsv" | \
-		(cd "$(RKNN_TEST_DATA)/corpus" && xargs "$(CURDIR)/build/versus_onnxruntime")
+$(OPENVINO):
+	micromamba create -y -q -p $(abspath $@) -c conda-forge \
+		libopenvino-intel-cpu-plugin libopenvino-onnx-frontend
+
+$(QUANTISER):
+	micromamba create -y -q -p $(abspath $@) -c conda-forge 'onnxruntime=*=py311*cpu' onnx sympy
+
+# NETWORKS names only some, by the start of their folders' names.
+bench-networks: | $(ONNXRUNTIME) $(OPENVINO) $(QUANTISER)
+	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON -DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)) \
+		-DOUTCROP_OPENVINO=$(abspath $(OPENVINO)),network_benchmark)
+	@$(QUANTISER)/bin/python -B benchmarks/networks/compare.py build "$(RKNN_TEST_DATA)/corpus" $(NETWORKS)
+
+bench-arm:
+	@$(call build,aarch64,build/aarch64,,rknn)
+	@$(call build,armhf,build/armhf,,rknn)
+	@$(PYTHON) -B benchmarks/arm/count_instructions.py build "$(RKNN_TEST_DATA)/corpus"
 
 bench-npu:
 	@$(call build,default,build,,host_cost)
@@ -190,7 +205,7 @@ bench-contexts:
 	@build/bench_contexts "$(RKNN_TEST_DATA)/corpus/yolov5n_rk3566/model.rknn"
 
 bench-extension:
-	@$(call build,default,build,,bench_extension)
+	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,bench_extension)
 	@build/bench_extension build
 
 bench-gpu:

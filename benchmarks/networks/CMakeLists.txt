@@ -21,3 +21,9 @@ file(GLOB openvino_libraries ${OUTCROP_OPENVINO}/lib/libopenvino_c.so.*)
 list(POP_BACK openvino_libraries openvino_library)
 add_timing_program(time_openvino ${openvino_library})
 target_link_options(time_openvino PRIVATE LINKER:--allow-shlib-undefined)
+
+add_custom_target(network_benchmark)
+if(OUTCROP_ONNXRUNTIME)
+  add_dependencies(network_benchmark
+    measure_peak rknn time_onnxruntime time_openvino time_outcrop write_network)
+endif()

@@ -12,6 +12,7 @@
 #include <limits>
 #include <system_error>
 
+#include "base/pages.h"
 #include "base/unique_fd.h"
 
 namespace outcrop {
@@ -76,7 +77,7 @@ Result<SharedBytes> map_range(const OpenFile& file, FileRange wanted) {
 
 Result<AlignedBuffer> read_range(const OpenFile& file, FileRange wanted) {
   ASSIGN_OR_RETURN(const FileRange range, resolve(file, wanted));
-  AlignedBuffer contents = AlignedBuffer::uninitialized(range.size);
+  AlignedBuffer contents = buffer_to_fill(range.size);
   for (int64_t done = 0; done < range.size;) {
     const ssize_t count =
         ::pread(file.fd, contents.data() + done, range.size - done, range.offset + done);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "emulator/operators.h"
@@ -161,7 +162,11 @@ Result<std::unique_ptr<Plan>> Emulator::plan(const Graph& graph, const GraphPart
     planner.begin_node(number);
     RETURN_IF_ERROR(plan_node(graph, node, planner, tuning_).within(describe(node)));
   }
-  return std::move(planner).finish();
+  std::unique_ptr<Plan> plan = std::move(planner).finish();
+  // The reader's estimate does not know all that the operators keep between their steps.
+  RETURN_IF_ERROR(limits::kMemory.check(static_cast<double>(plan->arena_size) +
+                                        static_cast<double>(plan->scratch_size)));
+  return plan;
 }
 
 }  // namespace outcrop::emulator

@@ -1,7 +1,10 @@
 #include "emulator/plan.h"
 
 #include <chrono>
+#include <cstring>
 #include <memory>
+
+#include "base/pages.h"
 
 namespace outcrop::emulator {
 namespace {
@@ -48,7 +51,8 @@ class PlanInstance final : public SegmentInstance {
       return static_cast<uint8_t*>(aligned);
     }
     if (own_arena_.data() == nullptr) {
-      own_arena_ = AlignedBuffer(plan_.arena_size);
+      own_arena_ = buffer_to_fill(plan_.arena_size);
+      std::memset(own_arena_.data(), 0, plan_.arena_size);
     }
     return own_arena_.data();
   }

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/pages.h"
+
 namespace outcrop::kernels {
 namespace {
 
@@ -78,7 +80,7 @@ std::optional<StepList> list_steps(const Transform& how) {
   if (end - first > kLongestList) {
     return std::nullopt;
   }
-  StepList list = {first, AlignedBuffer::uninitialized(end - first)};
+  StepList list = {first, buffer_to_fill(end - first)};
   runs.front().first = first;
   for (size_t number = 0; number < runs.size(); ++number) {
     const int64_t next = number + 1 < runs.size() ? runs[number + 1].first : end;

@@ -55,10 +55,12 @@ Result<Shape> parse_shape(std::string_view text) {
   std::replace(spaced.begin(), spaced.end(), ',', ' ');
   std::istringstream numbers(spaced);
   Shape shape;
-  for (int64_t size = 0; numbers >> size;) {
+  constexpr size_t kMostAxes = 64;  // As in numpy.
+  for (int64_t size = 0; shape.size() <= kMostAxes && numbers >> size;) {
     shape.push_back(size);
   }
-  if (!numbers.eof() || !is_within(shape, std::numeric_limits<int32_t>::max())) {
+  if (shape.size() > kMostAxes || !numbers.eof() ||
+      !is_within(shape, std::numeric_limits<int32_t>::max())) {
     return Status::invalid_argument("its shape is ({})", text);
   }
   return shape;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "base/pages.h"
 
 namespace outcrop::emulator {
 namespace {
@@ -139,8 +140,7 @@ AlignedBuffer Packing::write(ThreadPool& threads) const {
   const kernels::Panels& panels = shape_.panels;
   const int64_t kernel_bytes = round_up(layer_.kernel_size() * kSizeOf<float>, kCacheLine);
   const int64_t row_bytes = panels.words * panels.word_bytes;
-  // Each thread touches its own panels first, since page faults take much of the time.
-  AlignedBuffer bytes = AlignedBuffer::uninitialized(byte_size());
+  AlignedBuffer bytes = buffer_to_fill(byte_size());
   const auto write_panel = [&](int64_t panel, uint8_t* room) {
     uint8_t* rows = room + kernel_bytes;
     std::memset(bytes.data() + panel * panels.panel_bytes(), 0, panels.panel_bytes());

@@ -1,10 +1,30 @@
-// A table of 256 bytes, applied to an array by the byte shuffles of x86.
+// Tables of bytes, applied to an array in the ways that suit x86.
 #pragma once
 
 #include "kernels/generic/vector.h"
 #include "kernels/kernels.h"
 
 namespace outcrop::kernels {
+
+// Memory accesses set the pace. So one load fetches two places, and 16 results share a store.
+template <typename Isa>
+void fetch_by_insertion(const uint8_t* table, const int32_t* places, uint8_t* target, int64_t count) {
+  constexpr int kResults = 16;
+  constexpr int kPlaceBits = 32;
+  int64_t done = 0;
+  for (; done + kResults <= count; done += kResults) {
+    typename VectorOf<uint8_t, kResults>::Type results{};
+#pragma GCC unroll 8
+    for (int lane = 0; lane < kResults; lane += 2) {
+      const auto two = Isa::template load<uint64_t>(places + done + lane);
+      results[lane] = table[static_cast<uint32_t>(two)];
+      results[lane + 1] = table[two >> kPlaceBits];
+      asm("" : "+x"(results));  // Or the compiler joins the bytes by many shuffles.
+    }
+    Isa::store(target + done, results);
+  }
+  Isa::gather_bytes(table, places + done, target + done, count - done);
+}
 
 // A byte shuffle looks up in 16 entries, and gives 0 for a negative index. Each half of the table
 // is eight such rows. An index that drops by 16 from row to row is not negative for its own row and

@@ -61,12 +61,11 @@ class Transformer {
     constexpr int64_t kPart = 512;
     const auto* source = static_cast<const Source*>(arrays.source);
     auto* target = static_cast<uint8_t*>(arrays.target);
-    const uint8_t* steps_from_zero = how.steps - static_cast<int32_t>(how.low);
     for (int64_t done = 0; done < arrays.count; done += kPart) {
       alignas(Floats) int32_t places[kPart];
       const int64_t count = arrays.count - done < kPart ? arrays.count - done : kPart;
       run_as<Source, int32_t>(how, {arrays.position, source + done, nullptr, places, count});
-      Isa::gather_bytes(steps_from_zero, places, target + done, count);
+      Isa::fetch_steps(how.steps, places, target + done, count);
       arrays.position = (arrays.position + kPart) % how.period;
     }
   }
@@ -114,13 +113,21 @@ class Transformer {
       }
     };
     // The usual cases have loops of their own, whose constants all stay in registers.
-    if (!is_bent && addend == nullptr) {
+    constexpr bool kMakesPlaces = std::is_same_v<Target, int32_t>;
+    constexpr bool kOftenAdds = !kMakesPlaces && (std::is_same_v<Source, Target> ||
+                                                  (sizeof(Source) == kWordBytes && sizeof(Target) < kWordBytes));
+    if (kMakesPlaces) {
+      run_all([&](int64_t /*done*/, Block& values) { bend(how, position, values); });
+    } else if (!is_bent && addend == nullptr) {
       run_all([](int64_t /*done*/, Block& /*values*/) {});
-    } else if (!is_bent) {
+    } else if (kOftenAdds && !is_bent) {
       run_all([&](int64_t done, Block& values) { add(how, addend + done, values); });
     } else {
       run_all([&](int64_t done, Block& values) {
-        activate(how, position, values);
+        bend(how, position, values);
+        if (how.table.lines != nullptr) {
+          interpolate(how.table, how.rounding_step != 0, values);
+        }
         if (addend != nullptr) {
           add(how, addend + done, values);
         }
@@ -150,7 +157,7 @@ class Transformer {
     }
   }
 
-  [[gnu::always_inline]] static void activate(const Transform& how, int64_t position,
+  [[gnu::always_inline]] static void bend(const Transform& how, int64_t position,
                                               Block& values) {
     if (how.rounding_step != 0) {
       for (Floats& value : values) {
@@ -167,9 +174,6 @@ class Transformer {
       for (int v = 0; v < kVectors; ++v) {
         values[v] += vector(how.offset + position, v);
       }
-    }
-    if (how.table.lines != nullptr) {
-      interpolate(how.table, how.rounding_step != 0, values);
     }
   }
 
@@ -212,7 +216,8 @@ class Transformer {
         } else if constexpr (std::is_same_v<Target, int32_t>) {
           // In this order NaN becomes `low`.
           const Floats above = Isa::larger(values[v], Isa::splat(how.low));
-          Isa::store(target + v * kLanes, Isa::nearest(Isa::smaller(above, Isa::splat(how.high))));
+          const Ints whole = Isa::nearest(Isa::smaller(above, Isa::splat(how.high)));
+          Isa::store(target + v * kLanes, whole - static_cast<int32_t>(how.low));
         } else {
           Isa::store(target + v * kLanes, value);
         }

@@ -1,10 +1,10 @@
 #include "model/rknn/weights.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "base/arithmetic.h"
+#include "base/limits.h"
 #include "base/shared_bytes.h"
 #include "soc/weight_compression.h"
 
@@ -13,8 +13,6 @@ namespace {
 
 // The native shape is blocks of these six numbers. Later blocks describe the last, smaller groups.
 enum BlockField { kKernelGroups, kChannelGroups, kRows, kColumns, kKernels, kChannels, kBlockSize };
-
-constexpr int64_t kMostWeights = std::numeric_limits<int32_t>::max();
 
 // `count` groups of `size` kernels, or channels.
 struct Groups {
@@ -70,13 +68,13 @@ Result<Tiling> read_tiling(const FileTensor& tensor) {
   is_valid = is_valid && native.size() % kBlockSize == 0;
   for (auto start = native.begin(); is_valid && start != native.end(); start += kBlockSize) {
     const Shape block(start, start + kBlockSize);
-    is_valid = is_within(block, kMostWeights);
+    is_valid = is_within(block, limits::kLargestTensor);
     note_groups(tiling.kernels, {block[kKernels], block[kKernelGroups]});
     note_groups(tiling.channels, {block[kChannels], block[kChannelGroups]});
   }
   if (!is_valid ||
       !is_within({total(tiling.kernels), total(tiling.channels), tiling.rows, tiling.columns},
-                 kMostWeights)) {
+                 limits::kLargestTensor)) {
     return Status::unsupported("weights with layout {} and the native shape {}",
                                static_cast<int>(tensor.layout), to_string(native));
   }
@@ -91,6 +89,8 @@ struct Stored {
 
 Result<Stored> take_elements(const FileTensor& tensor, DataType type, int64_t count) {
   if (tensor.compression != 0) {
+    // A few bits can stand for a run of any length.
+    RETURN_IF_ERROR(limits::kMemory.check(static_cast<double>(count) * limits::kGrowth));
     ASSIGN_OR_RETURN(const std::vector<int8_t> weights, decompress_weights(tensor.streams, count));
     return Stored{type, AlignedBuffer::copy_of({weights.data(), count})};
   }

@@ -16,7 +16,7 @@ constexpr int64_t kKiB = 1024;
 // A band's staged input stays in the first-level cache if bands share no rows. If they do, those
 // are staged twice, and a band that fills part of the second-level cache is the better deal.
 constexpr int64_t kSeparateBandBytes = 12 * kKiB;
-constexpr int64_t kOverlappingBandBytes = 256 * kKiB;
+constexpr int64_t kOverlappingBandBytes = 128 * kKiB;
 constexpr int64_t kChunkBytes = 12 * kKiB;
 // A smaller image is one chunk of pixels, for which each weight comes from memory once.
 constexpr int64_t kMostPixelsOfOneChunk = 3 * kTilePixels;
@@ -96,7 +96,7 @@ void DirectConvolution::choose_tasks(const ConvolutionLayer& layer, int thread_c
   const int64_t pixels = output_.rows * output_.columns;
   if (pixels <= kMostPixelsOfOneChunk && output_.channels >= kChunkChannels && !is_depthwise_ &&
       phases_.size() == 1) {
-    band_rows_ = output_.rows;
+    bands_ = EvenParts(output_.rows, 1, 1);
     task_channels_ = round_up(divide_up(output_.channels, busy_threads), 2 * kernels_->lanes);
     chunk_pixels_ = round_up(pixels, kTilePixels);
     chunk_channels_ = kChunkChannels;
@@ -119,11 +119,11 @@ void DirectConvolution::choose_bands(int64_t busy_threads) {
   const int64_t fitting_rows =
       (budget / phase.stager.row_bytes() - window.extent()) / window.stride + 1;
   const int64_t fewest_rows = divide_up(kTilePixels, phase.columns.outputs);
-  const int64_t bands =
-      round_up(divide_up(rows, std::max(fitting_rows, fewest_rows)), busy_threads);
-  // Where rows are pixels, a band is whole tiles.
-  const int64_t unit = phase.columns.outputs == 1 ? kTilePixels : 1;
-  band_rows_ = std::min(round_up(divide_up(rows, bands), unit), rows);
+  const int64_t bands = fitting_rows > fewest_rows ? divide_up(rows, fitting_rows)
+                                                   : std::max<int64_t>(rows / fewest_rows, 1);
+  // Where rows are pixels, a band is whole tiles: of every shape if there is room for that.
+  const int64_t tile = fitting_rows >= 4 * kTilePixels ? kTilePixels : kTilePixels / 4;
+  bands_ = EvenParts(rows, phase.columns.outputs == 1 ? tile : 1, round_up(bands, busy_threads));
 }
 
 Status DirectConvolution::lay_out_scratch() {
@@ -132,14 +132,14 @@ Status DirectConvolution::lay_out_scratch() {
   const auto with_slack = [](int64_t size) { return round_up(size + kCacheLine, kCacheLine); };
   int64_t staged_bytes = 0;
   for (const Phase& phase : phases_) {
-    const int64_t staged_rows = phase.rows.window.span(band_rows_);
+    const int64_t staged_rows = phase.rows.window.span(bands_.longest());
     if (!is_within({staged_rows, phase.stager.row_bytes()}, kLargestOffset)) {
       return Status::unsupported("its windows span more than 2 GiB");
     }
     const int64_t slack = is_depthwise_ ? kernels::kSlidingSlack * phase.stager.pixel_bytes() : 0;
     staged_bytes = std::max(staged_bytes, staged_rows * phase.stager.row_bytes() + slack);
   }
-  const int64_t band_pixels = band_rows_ * phases_.front().columns.outputs;
+  const int64_t band_pixels = bands_.longest() * phases_.front().columns.outputs;
   const int64_t summed_pixels = std::min(chunk_pixels_, round_up(band_pixels, kTilePixels));
   const int64_t scattered_pixels = phases_.size() > 1 ? band_pixels : 0;
   scratch_.window_sums = with_slack(staged_bytes);
@@ -158,9 +158,9 @@ void DirectConvolution::compute_offsets(Phase& phase) const {
     phase.run_offsets.push_back(offset_of(run.row, run.column));
   }
   // The last tile's spare rows sum the first window again.
-  phase.pixel_offsets.resize(round_up(band_rows_ * phase.columns.outputs, kTilePixels));
+  phase.pixel_offsets.resize(round_up(bands_.longest() * phase.columns.outputs, kTilePixels));
   auto offset = phase.pixel_offsets.begin();
-  for (int64_t row = 0; row < band_rows_; ++row) {
+  for (int64_t row = 0; row < bands_.longest(); ++row) {
     for (int64_t column = 0; column < phase.columns.outputs; ++column) {
       *offset++ = offset_of(row * phase.rows.window.stride, column * phase.columns.window.stride);
     }
@@ -168,13 +168,13 @@ void DirectConvolution::compute_offsets(Phase& phase) const {
 }
 
 void DirectConvolution::run(const Arrays& arrays, const Frame& frame) const {
-  const int64_t bands = divide_up(phases_.front().rows.outputs, band_rows_);
+  const int64_t bands = bands_.count();
   const int64_t shares = divide_up(output_.channels, task_channels_);
   frame.threads.run(batch_ * bands * shares, [&](int64_t number, int thread) {
     const int64_t sample = number / shares / bands;
     const Task task = {arrays.from(sample * input_.count() * input_element_size_,
                                    sample * output_.count() * element_size_),
-                       number / shares % bands * band_rows_, number % shares * task_channels_,
+                       bands_[number / shares % bands], number % shares * task_channels_,
                        frame.scratch_of(thread)};
     for (const Phase& phase : phases_) {
       run_band(phase, task);
@@ -183,18 +183,18 @@ void DirectConvolution::run(const Arrays& arrays, const Frame& frame) const {
 }
 
 void DirectConvolution::run_band(const Phase& phase, const Task& task) const {
-  const int64_t rows = std::min(band_rows_, phase.rows.outputs - task.first_row);
+  const int64_t rows = std::min(task.band.end, phase.rows.outputs) - task.band.first;
   if (rows <= 0) {
     return;
   }
   const WindowAxis& window = phase.rows.window;
-  phase.stager.stage(task.sample.input, task.first_row * window.stride - window.pad,
+  phase.stager.stage(task.sample.input, task.band.first * window.stride - window.pad,
                      window.span(rows), task.scratch);
 
   const int64_t columns = phase.columns.outputs;
   const int64_t pixel_bytes = output_.channels * element_size_;
   const int64_t row_bytes = output_.columns * pixel_bytes;
-  const int64_t first_row = phase.rows.first_output + task.first_row * phase.rows.output_step;
+  const int64_t first_row = phase.rows.first_output + task.band.first * phase.rows.output_step;
   const Arrays band =
       task.sample.from(0, first_row * row_bytes + phase.columns.first_output * pixel_bytes);
   if (phases_.size() == 1) {

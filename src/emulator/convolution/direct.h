@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "emulator/convolution/arrays.h"
+#include "emulator/convolution/even_parts.h"
 #include "emulator/convolution/packer.h"
 #include "emulator/convolution/stager.h"
 #include "emulator/plan.h"
@@ -49,7 +50,7 @@ class DirectConvolution {
 
   struct Task {
     Arrays sample;
-    int64_t first_row;
+    EvenParts::Part band;
     int64_t first_channel;
     uint8_t* scratch;
   };
@@ -77,7 +78,7 @@ class DirectConvolution {
   int64_t input_element_size_;
   int64_t element_size_;  // Of the output.
   std::vector<Phase> phases_;
-  int64_t band_rows_ = 0;
+  EvenParts bands_;  // Of the first phase's rows.
   int64_t task_channels_ = 0;
   int64_t chunk_pixels_ = 0;
   int64_t chunk_channels_ = 0;

@@ -140,7 +140,11 @@ AlignedBuffer Packing::write(ThreadPool& threads) const {
   const kernels::Panels& panels = shape_.panels;
   const int64_t kernel_bytes = round_up(layer_.kernel_size() * kSizeOf<float>, kCacheLine);
   const int64_t row_bytes = panels.words * panels.word_bytes;
-  AlignedBuffer bytes = buffer_to_fill(byte_size());
+  AlignedBuffer bytes = AlignedBuffer::uninitialized(byte_size());
+  const int64_t part = divide_up(bytes.size(), threads.thread_count());
+  threads.run(divide_up(bytes.size(), part), [&](int64_t task, int /*thread*/) {
+    prepare_pages(bytes.data() + task * part, std::min(part, bytes.size() - task * part));
+  });
   const auto write_panel = [&](int64_t panel, uint8_t* room) {
     uint8_t* rows = room + kernel_bytes;
     std::memset(bytes.data() + panel * panels.panel_bytes(), 0, panels.panel_bytes());

@@ -108,9 +108,12 @@ void WinogradConvolution::choose_bands(int thread_count) {
   const int64_t tiles_down = divide_up(output_.rows, kSide);
   const int64_t fitting_rows = divide_up(kBandBytes, kSide * stager_.row_bytes());
   const int64_t bands = round_up(divide_up(tiles_down, fitting_rows), thread_count);
-  band_rows_ = kSide * divide_up(tiles_down, bands);
+  // Few rows could not be shared out evenly, so then a band may end anywhere.
+  const int64_t unit = tiles_down % bands == 0 || tiles_down > 4 * bands ? tiles_across_ : 1;
+  bands_ = EvenParts(tiles_down * tiles_across_, unit, bands);
+  const int64_t tiles = bands_.longest();
+  band_rows_ = kSide * divide_up(tiles + tiles_across_ - unit, tiles_across_);
 
-  const int64_t tiles = band_rows_ / kSide * tiles_across_;
   const int64_t tile_bytes =
       kWinogradPoints * (stager_.pixel_bytes() + output_.channels * kWordBytes);
   const int64_t fitting_tiles = std::max(kChunkBytes / tile_bytes, kFewestChunkTiles);
@@ -149,17 +152,19 @@ void WinogradConvolution::run(const Arrays& arrays, const Frame& frame) const {
         weights_.bytes.data() + panel * weights_.panels.panel_bytes(), point_panels_.words,
         arrays.room + panel * point_panels_.panel_bytes(), weights_stride_);
   });
-  const int64_t bands = divide_up(output_.rows, band_rows_);
+  const int64_t bands = bands_.count();
   frame.threads.run(batch_ * bands, [&](int64_t task, int thread) {
     const Arrays sample =
         arrays.from(task / bands * input_.count(), task / bands * output_.count());
-    Chunk chunk = {task % bands * band_rows_, 0, 0, frame.scratch_of(thread)};
-    const int64_t rows = round_up(std::min(band_rows_, output_.rows - chunk.first_row), kSide);
+    const EvenParts::Part band = bands_[task % bands];
+    Chunk chunk = {band.first / tiles_across_ * kSide, band.first % tiles_across_, 0,
+                   frame.scratch_of(thread)};
+    const int64_t end = chunk.first_tile + band.end - band.first;
+    const int64_t rows = divide_up(end, tiles_across_) * kSide;
     stager_.stage(sample.input, chunk.first_row - top_pad_, rows + kWinogradTaps - 1,
                   chunk.scratch);
-    const int64_t tiles = rows / kSide * tiles_across_;
-    for (; chunk.first_tile < tiles; chunk.first_tile += chunk_tiles_) {
-      chunk.tile_count = std::min(chunk_tiles_, tiles - chunk.first_tile);
+    for (; chunk.first_tile < end; chunk.first_tile += chunk_tiles_) {
+      chunk.tile_count = std::min(chunk_tiles_, end - chunk.first_tile);
       sum_points(chunk, arrays.room);
       finish(chunk, sample);
     }

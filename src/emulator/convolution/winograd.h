@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "emulator/convolution/arrays.h"
+#include "emulator/convolution/even_parts.h"
 #include "emulator/convolution/packer.h"
 #include "emulator/convolution/stager.h"
 #include "emulator/plan.h"
@@ -41,8 +42,8 @@ class WinogradConvolution {
 
   // Some tiles that follow each other in a band.
   struct Chunk {
-    int64_t first_row;  // Of the band.
-    int64_t first_tile;
+    int64_t first_row;   // Of the band.
+    int64_t first_tile;  // From the start of that row.
     int64_t tile_count;
     uint8_t* scratch;
   };
@@ -66,7 +67,8 @@ class WinogradConvolution {
   PackedWeights weights_;
   kernels::Panels point_panels_;  // Of one point.
 
-  int64_t band_rows_ = 0;  // Whole tiles.
+  EvenParts bands_;  // Of all tiles, row after row.
+  int64_t band_rows_ = 0;  // The most output rows that a band touches.
   int64_t chunk_tiles_ = 0;
   int64_t finished_tiles_ = 0;  // At once.
   // In bytes, from one point's array to the next.

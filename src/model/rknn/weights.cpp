@@ -49,6 +49,7 @@ int64_t total(const std::vector<Groups>& list) {
 struct Group {
   int64_t first;
   int64_t size;
+  int64_t end_of_size;  // Where the groups of this size end.
 };
 
 // `member` is less than the total.
@@ -58,7 +59,7 @@ Group group_of(const std::vector<Groups>& list, int64_t member) {
   for (; member >= first + groups->size * groups->count; ++groups) {
     first += groups->size * groups->count;
   }
-  return {member - (member - first) % groups->size, groups->size};
+  return {member - (member - first) % groups->size, groups->size, first + groups->size * groups->count};
 }
 
 Result<Tiling> read_tiling(const FileTensor& tensor) {
@@ -156,8 +157,19 @@ struct Untiler {
 
   void copy(int64_t position, int64_t count, int16_t zero_term, int16_t* __restrict target) const {
     const Bytes source = stored.bytes().from(position * kSizeOf<Element>);
-    for (int64_t i = 0; i < count; ++i) {
+    const auto copy_one = [&](int64_t i) {
       target[i] = static_cast<int16_t>(source.element<Element>(i) + zero_term);
+    };
+    // Most groups are one or two vectors, for which a general loop's set-up would cost the most.
+    constexpr int64_t kVector = 16;
+    int64_t done = 0;
+    for (; done + kVector <= count; done += kVector) {
+      for (int64_t i = 0; i < kVector; ++i) {
+        copy_one(done + i);
+      }
+    }
+    for (; done < count; ++done) {
+      copy_one(done);
     }
   }
 
@@ -167,8 +179,11 @@ struct Untiler {
     const int64_t taps = tiling.rows * tiling.columns;
     const Group kernels = group_of(tiling.kernels, number);
     const int64_t start = kernels.first * total(tiling.channels) * taps;
-    for (int64_t done = 0; done < form.inputs;) {
-      const Group channels = group_of(tiling.channels, first_channel + done);
+    Group channels{};
+    for (int64_t done = 0; done < form.inputs; channels.first += channels.size) {
+      if (channels.first == channels.end_of_size) {
+        channels = group_of(tiling.channels, first_channel + done);
+      }
       const int64_t count = std::min(channels.size, form.inputs - done);
       const int64_t position = start + channels.first * taps * kernels.size +
                                (number - kernels.first) * channels.size +

@@ -9,6 +9,8 @@ MATMUL_PEERS ?= build/peers
 LLAMACPP ?= build/llamacpp
 LLM_MODELS ?= build/llm-models
 PYTHON ?= /usr/bin/python3
+FUZZ ?= api compiled gguf npy onnx rknn
+FUZZ_SECONDS ?= 60
 PREFIX ?= /usr/local
 ZIG = build/zig
 export RKNN_TEST_DATA
@@ -23,6 +25,7 @@ tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $
 CXX_FILES = $(call tracked,'*.h' '*.hpp' '*.c' '*.cpp')
 RELEASES = $(or $(ARCH),x86_64 aarch64 armhf)
 
+.PHONY: fuzz test-damage
 .PHONY: all demo install wheel cross aarch64 armhf cross-kernels release small package \
 	sanitize threads test test-sanitize test-threads test-kernel test-avx512 test-onnxruntime \
 	test-llamacpp test-cross test-release test-musl test-install bench bench-contexts \
@@ -93,6 +96,14 @@ sanitize:
 
 test-sanitize: sanitize
 	$(call run_tests,build/sanitize)
+
+fuzz:
+	@$(call build,sanitize,build/sanitize,,fuzzers)
+	for target in $(FUZZ); do tests/fuzz/run.sh build/sanitize $$target $(FUZZ_SECONDS) || exit; done
+
+test-damage:
+	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,damage_models)
+	tests/with_test_data.sh $(CURDIR)/tests/fuzz/damage_corpus.sh $(CURDIR)/build/damage_models 200
 
 threads:
 	@$(call build,threads,build/threads,,thread_stress)

@@ -28,7 +28,9 @@ class EvenParts {
   Part operator[](int64_t number) const { return {start_of(number), start_of(number + 1)}; }
 
  private:
-  int64_t start_of(int64_t number) const { return std::min(number * units_ / count_ * unit_, size_); }
+  int64_t start_of(int64_t number) const {
+    return std::min(number * units_ / count_ * unit_, size_);
+  }
 
   int64_t size_ = 0;
   int64_t unit_ = 1;

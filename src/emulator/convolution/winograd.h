@@ -67,7 +67,7 @@ class WinogradConvolution {
   PackedWeights weights_;
   kernels::Panels point_panels_;  // Of one point.
 
-  EvenParts bands_;  // Of all tiles, row after row.
+  EvenParts bands_;        // Of all tiles, row after row.
   int64_t band_rows_ = 0;  // The most output rows that a band touches.
   int64_t chunk_tiles_ = 0;
   int64_t finished_tiles_ = 0;  // At once.

@@ -85,7 +85,8 @@ struct Avx2 : PortableIsa<Avx2, kAvx2Lanes> {
     return multiply_add_pairs(sums, words, ints(_mm256_set1_epi16(1)));
   }
 
-  static void fetch_steps(const uint8_t* steps, const int32_t* places, uint8_t* target, int64_t count) {
+  static void fetch_steps(const uint8_t* steps, const int32_t* places, uint8_t* target,
+                          int64_t count) {
     fetch_by_insertion<Avx2>(steps, places, target, count);
   }
   static void look_up(const uint8_t* table, const uint8_t* source, uint8_t* target, int64_t count) {

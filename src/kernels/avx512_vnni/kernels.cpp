@@ -75,7 +75,8 @@ struct Avx512Vnni : PortableIsa<Avx512Vnni, kAvx512Lanes> {
   }
   static int32_t total(Ints sums) { return _mm512_reduce_add_epi32(raw(sums)); }
 
-  static void fetch_steps(const uint8_t* steps, const int32_t* places, uint8_t* target, int64_t count) {
+  static void fetch_steps(const uint8_t* steps, const int32_t* places, uint8_t* target,
+                          int64_t count) {
     fetch_by_insertion<Avx512Vnni>(steps, places, target, count);
   }
   static void look_up(const uint8_t* table, const uint8_t* source, uint8_t* target, int64_t count) {

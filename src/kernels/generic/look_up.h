@@ -8,7 +8,8 @@ namespace outcrop::kernels {
 
 // Memory accesses set the pace. So one load fetches two places, and 16 results share a store.
 template <typename Isa>
-void fetch_by_insertion(const uint8_t* table, const int32_t* places, uint8_t* target, int64_t count) {
+void fetch_by_insertion(const uint8_t* table, const int32_t* places, uint8_t* target,
+                        int64_t count) {
   constexpr int kResults = 16;
   constexpr int kPlaceBits = 32;
   int64_t done = 0;

@@ -114,8 +114,9 @@ class Transformer {
     };
     // The usual cases have loops of their own, whose constants all stay in registers.
     constexpr bool kMakesPlaces = std::is_same_v<Target, int32_t>;
-    constexpr bool kOftenAdds = !kMakesPlaces && (std::is_same_v<Source, Target> ||
-                                                  (sizeof(Source) == kWordBytes && sizeof(Target) < kWordBytes));
+    constexpr bool kOftenAdds =
+        !kMakesPlaces && (std::is_same_v<Source, Target> ||
+                          (sizeof(Source) == kWordBytes && sizeof(Target) < kWordBytes));
     if (kMakesPlaces) {
       run_all([&](int64_t /*done*/, Block& values) { bend(how, position, values); });
     } else if (!is_bent && addend == nullptr) {
@@ -157,8 +158,7 @@ class Transformer {
     }
   }
 
-  [[gnu::always_inline]] static void bend(const Transform& how, int64_t position,
-                                              Block& values) {
+  [[gnu::always_inline]] static void bend(const Transform& how, int64_t position, Block& values) {
     if (how.rounding_step != 0) {
       for (Floats& value : values) {
         value = Isa::rounded(value) * how.rounding_step;

@@ -92,7 +92,8 @@ struct PortableIsa : Vectors<Isa, kLaneCount> {
       target[i] = entry;
     }
   }
-  static void fetch_steps(const uint8_t* steps, const int32_t* places, uint8_t* target, int64_t count) {
+  static void fetch_steps(const uint8_t* steps, const int32_t* places, uint8_t* target,
+                          int64_t count) {
     gather_bytes(steps, places, target, count);
   }
   static void look_up(const uint8_t* table, const uint8_t* source, uint8_t* target, int64_t count) {

@@ -59,7 +59,8 @@ Group group_of(const std::vector<Groups>& list, int64_t member) {
   for (; member >= first + groups->size * groups->count; ++groups) {
     first += groups->size * groups->count;
   }
-  return {member - (member - first) % groups->size, groups->size, first + groups->size * groups->count};
+  return {member - (member - first) % groups->size, groups->size,
+          first + groups->size * groups->count};
 }
 
 Result<Tiling> read_tiling(const FileTensor& tensor) {

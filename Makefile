@@ -13,6 +13,7 @@ FUZZ ?= api compiled gguf npy onnx rknn
 FUZZ_SECONDS ?= 60
 PREFIX ?= /usr/local
 ZIG = build/zig
+LINTERS = build/linters
 export RKNN_TEST_DATA
 export ZIG_GLOBAL_CACHE_DIR ?= $(abspath $(ZIG))/cache
 export ZIG_LOCAL_CACHE_DIR ?= $(ZIG_GLOBAL_CACHE_DIR)
@@ -25,12 +26,11 @@ tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $
 CXX_FILES = $(call tracked,'*.h' '*.hpp' '*.c' '*.cpp')
 RELEASES = $(or $(ARCH),x86_64 aarch64 armhf)
 
-.PHONY: fuzz test-damage
 .PHONY: all demo install wheel cross aarch64 armhf cross-kernels release small package \
 	sanitize threads test test-sanitize test-threads test-kernel test-avx512 test-onnxruntime \
 	test-llamacpp test-cross test-release test-musl test-install bench bench-contexts \
 	bench-extension bench-gpu bench-llm bench-matmul bench-networks bench-npu bench-arm \
-	test-abi extend-abi soak coverage lint format demo-model clean
+	test-abi extend-abi test-damage fuzz soak coverage lint format demo-model clean
 
 all:
 	@$(call build,default,build,,all)
@@ -60,7 +60,7 @@ wheel:
 cross: $(or $(ARCH),aarch64 armhf)
 
 aarch64 armhf:
-	@$(call build,$@,build/$@,,all)
+	@$(call build,$@,build/$@,$(slow_tests),all)
 
 # The code in which GCC for ARM differs from both GCC for x86-64 and Zig.
 cross-kernels:
@@ -141,7 +141,8 @@ test-avx512:
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,all)
 	tests/kernel/run_avx512.sh build
 
-# SLOW=1 adds every `first` case of the corpus, on the emulator and on the virtual NPU.
+# SLOW=1 adds the kernels' own tests, and every `first` case of the corpus.
+slow_tests = -DOUTCROP_BUILD_TESTS=$(if $(SLOW),ON,OFF)
 test_each = for arch in $(2); do $(call run_tests,$(1)/$$arch) $(if $(SLOW),,-LE slow) || exit; done
 
 test-cross: cross
@@ -149,7 +150,8 @@ test-cross: cross
 
 # The part of a release build that its tests run.
 tested-%: | $(ZIG)
-	@$(call build,release-$*,build/release/$*,,outcrop_installed_files classify tests/cross/all)
+	@$(call build,release-$*,build/release/$*,$(slow_tests), \
+		outcrop_installed_files classify tests/cross/all)
 
 test-release: $(addprefix tested-,$(RELEASES))
 	$(call test_each,build/release,$(RELEASES))
@@ -198,12 +200,14 @@ $(QUANTISER):
 # NETWORKS names only some, by the start of their folders' names.
 bench-networks: | $(ONNXRUNTIME) $(OPENVINO) $(QUANTISER)
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON -DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)) \
-		-DOUTCROP_OPENVINO=$(abspath $(OPENVINO)),network_benchmark)
+		-DOUTCROP_OPENVINO=$(abspath $(OPENVINO)), \
+		measure_peak rknn time_onnxruntime time_openvino time_outcrop write_network)
 	@$(QUANTISER)/bin/python -B benchmarks/networks/compare.py build "$(RKNN_TEST_DATA)/corpus" $(NETWORKS)
 
-bench-arm:
-	@$(call build,aarch64,build/aarch64,,rknn)
-	@$(call build,armhf,build/armhf,,rknn)
+bench-arm: | $(ZIG)
+	@$(call build,default,build,,instruction_counter)
+	@$(call build,release-aarch64,build/release/aarch64,,time_outcrop)
+	@$(call build,release-armhf,build/release/armhf,,time_outcrop)
 	@$(PYTHON) -B benchmarks/arm/count_instructions.py build "$(RKNN_TEST_DATA)/corpus"
 
 bench-npu:
@@ -228,18 +232,22 @@ bench-llm:
 	@$(call build,default,build,,llm)
 	@$(PYTHON) -B tools/gguf/bench_llm.py build/examples/llm $(LLM_MODELS)
 
-lint: | $(LLAMACPP) $(MATMUL_PEERS) $(ONNXRUNTIME)
+# Debian has no ruff, and its clang-tidy spends most of its time in the system's headers.
+$(LINTERS):
+	micromamba create -y -q -p $(abspath $@) -c conda-forge clang-22 clang-tools=22 ruff
+
+lint: | $(LINTERS) $(LLAMACPP) $(MATMUL_PEERS) $(ONNXRUNTIME)
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON -DOUTCROP_ONNXRUNTIME=$(abspath $(ONNXRUNTIME)) \
 		-DOUTCROP_MATMUL_PEERS=$(abspath $(MATMUL_PEERS)) -DOUTCROP_LLAMACPP=$(abspath $(LLAMACPP)),outcrop_schema)
 	@clang-format --dry-run --Werror $(CXX_FILES)
-	ruff check -q && ruff format -q --check
+	$(LINTERS)/bin/ruff check -q && $(LINTERS)/bin/ruff format -q --check
 	$(PYTHON) -m mypy
 	shellcheck setup $(call tracked,.ci/run '*.sh')
-	$(PYTHON) -B tools/run_clang_tidy.py build --jobs $(JOBS)
+	$(PYTHON) -B tools/run_clang_tidy.py $(LINTERS)/bin/clang-tidy build --jobs $(JOBS)
 
-format:
+format: | $(LINTERS)
 	@clang-format -i $(CXX_FILES)
-	ruff format -q
+	$(LINTERS)/bin/ruff format -q
 
 demo-model:
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,pack_demo_model)

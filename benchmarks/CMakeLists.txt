@@ -13,13 +13,14 @@ if(OUTCROP_ONNXRUNTIME)
 endif()
 
 add_subdirectory(gpu)
+add_subdirectory(networks)
+
+add_library(instruction_counter MODULE EXCLUDE_FROM_ALL arm/counter.c)
 
 add_executable(bench_contexts EXCLUDE_FROM_ALL contexts.cpp)
 target_link_libraries(bench_contexts PRIVATE rknn_tool)
 
-# These write models with the tests' writer.
-if(OUTCROP_BUILD_TESTS)
-  add_subdirectory(networks)
+if(TARGET generated_networks)
   add_executable(bench_extension EXCLUDE_FROM_ALL extension.cpp)
   target_link_libraries(bench_extension PRIVATE generated_networks rknn_export)
 endif()

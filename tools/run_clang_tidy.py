@@ -49,17 +49,17 @@ def batches_with_flags(build: Path, only: str) -> list[tuple[list[Path], list[st
     ]
 
 
-def is_clean(files: list[Path], flags: list[str]) -> bool:
+def is_clean(program: Path, files: list[Path], flags: list[str]) -> bool:
     with tempfile.NamedTemporaryFile("w", suffix=files[0].suffix) as together:
         together.writelines(f'#include "{file}"  // NOLINT\n' for file in files)
         together.flush()
         options = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
-        command = ["clang-tidy", *options, together.name, "--", *flags]
+        command = [str(program), *options, together.name, "--", *flags]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
     if "clang-diagnostic" in done.stdout and len(files) > 1:
         # Some name clashes after all.
         middle = len(files) // 2
-        return all([is_clean(files[:middle], flags), is_clean(files[middle:], flags)])
+        return all([is_clean(program, half, flags) for half in (files[:middle], files[middle:])])
     if done.returncode != 0:
         print(done.stdout + done.stderr, flush=True)
     return done.returncode == 0
@@ -67,6 +67,7 @@ def is_clean(files: list[Path], flags: list[str]) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path)
     parser.add_argument("build", type=Path)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--only", default="", help="only the paths that hold this text")
@@ -75,7 +76,7 @@ def main() -> int:
     batches = batches_with_flags(arguments.build, arguments.only)
     batches.sort(key=lambda batch: len(batch[0]), reverse=True)  # So that the cores end together.
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        clean = sum(pool.map(lambda batch: is_clean(*batch), batches))
+        clean = sum(pool.map(lambda batch: is_clean(arguments.program, *batch), batches))
     files = sum(len(files) for files, _ in batches)
     print(f"clang-tidy: {clean} of {len(batches)} batches are clean, with {files} files in all")
     return 0 if batches and clean == len(batches) else 1

@@ -1,9 +1,4 @@
 # The programs that compare.py drives. `make bench-networks` installs the peers.
-add_library(generated_networks STATIC EXCLUDE_FROM_ALL generated.cpp)
-target_link_libraries(generated_networks PUBLIC test_support)
-add_executable(write_network EXCLUDE_FROM_ALL write_network.cpp)
-target_link_libraries(write_network PRIVATE generated_networks)
-
 function(add_timing_program name)
   add_executable(${name} EXCLUDE_FROM_ALL ${name}.cpp)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tools)
@@ -22,8 +17,10 @@ list(POP_BACK openvino_libraries openvino_library)
 add_timing_program(time_openvino ${openvino_library})
 target_link_options(time_openvino PRIVATE LINKER:--allow-shlib-undefined)
 
-add_custom_target(network_benchmark)
-if(OUTCROP_ONNXRUNTIME)
-  add_dependencies(network_benchmark
-    measure_peak rknn time_onnxruntime time_openvino time_outcrop write_network)
+# These write models with the tests' writer.
+if(OUTCROP_BUILD_TESTS AND NOT CMAKE_CROSSCOMPILING)
+  add_library(generated_networks STATIC EXCLUDE_FROM_ALL generated.cpp)
+  target_link_libraries(generated_networks PUBLIC test_support)
+  add_executable(write_network EXCLUDE_FROM_ALL write_network.cpp)
+  target_link_libraries(write_network PRIVATE generated_networks)
 endif()

@@ -13,9 +13,9 @@ from forms import NETWORKS, Forms, Network, forms_of
 
 PEERS = ["ONNX Runtime, float", "ONNX Runtime, fastest", "OpenVINO, fastest"]
 TRIAL_ROUNDS = 3
-START_UP_ROUNDS = 3
-# Quantising a network twice moves its first output by less than this share of its length.
-MOST_DISTANCE = 60
+START_UP_ROUNDS = 5
+# How much farther from the float result than every peer's ours may be, as a share of its length.
+SPARE_DISTANCE = 0.5
 
 
 @dataclass
@@ -63,6 +63,28 @@ def print_speeds(rows: list[Row]) -> None:
     print_table(f"{rows[0].isa}, {rows[0].threads} thread(s)", header, lines)
 
 
+def print_scaling(rows: list[Row]) -> None:
+    """`rows` has each network with one thread, and then with two."""
+    lines = []
+    for one, two in zip(rows[::2], rows[1::2], strict=True):
+        pairs = zip([one.ours, *one.peers[1:]], [two.ours, *two.peers[1:]], strict=True)
+        lines.append([one.network.title, *(f"{slow.time / fast.time:.2f}" for slow, fast in pairs)])
+    print_table("Two threads over one", ["network", "Outcrop", *PEERS[1:]], lines)
+
+
+def check_results(outcomes: dict[Entry, Outcome], peers: list[Entry]) -> None:
+    """That all ran the same network. How exact we are is the corpus's test."""
+    expected = outcomes[peers[0]].output
+    distances = {}
+    for entry, outcome in outcomes.items():
+        distances[entry] = np.linalg.norm(outcome.output - expected) / np.linalg.norm(expected)
+        form = f"{entry.program.name} {entry.model.stem}"
+        print(f"  {form}: {outcome.time:.2f} ms, off by {distances[entry]:.2f}", file=sys.stderr)
+    limit = max(distances[peer] for peer in peers) + SPARE_DISTANCE
+    if not all(distance < limit for distance in distances.values()):
+        raise RuntimeError("the forms of this network give different results")
+
+
 class Contest:
     def __init__(self, build: Path, rounds: int) -> None:
         self.build = build
@@ -94,13 +116,7 @@ class Contest:
     def time(self, network: Network, forms: Forms, peers: list[Entry], threads: int) -> list[Row]:
         entries = list(dict.fromkeys([*(self.ours(forms, isa) for isa in self.isas), *peers]))
         outcomes = dict(zip(entries, race(entries, threads, self.rounds), strict=True))
-        expected = outcomes[peers[0]].output
-        for entry, outcome in outcomes.items():
-            distance = np.linalg.norm(outcome.output - expected) / np.linalg.norm(expected)
-            form = f"{entry.program.name} {entry.model.stem}"
-            print(f"  {form}: {outcome.time:.2f} ms, off by {distance:.2f}", file=sys.stderr)
-            if entry not in peers and not distance < MOST_DISTANCE:
-                raise RuntimeError(f"the forms of {network.title} give different results")
+        check_results(outcomes, peers)
         rows = []
         for isa in self.isas:
             ours = outcomes[self.ours(forms, isa)]
@@ -126,7 +142,9 @@ class Contest:
             model = self.build / "bench-networks" / f"chain_{rows}_{columns}_{blocks}.rknn"
             sizes = map(str, (rows, columns, blocks))
             subprocess.check_call([self.build / "write_network", model, "chain", *sizes])
-            model.with_suffix(".raw").write_bytes(np.random.default_rng(0).bytes(rows * columns * 3))
+            model.with_suffix(".raw").write_bytes(
+                np.random.default_rng(0).bytes(rows * columns * 3)
+            )
             entries.append(Entry(self.build / "time_outcrop", model, model.with_suffix(".raw")))
         few, many = start_up(entries, 1, self.rounds)
         pairs = (many.loading, few.loading), (many.time, few.time), (many.megabytes, few.megabytes)
@@ -154,6 +172,7 @@ def main() -> None:
     for isa in contest.isas:
         for threads in (1, 2):
             print_speeds([row for row in rows if (row.isa, row.threads) == (isa, threads)])
+    print_scaling([row for row in rows if row.isa == contest.isas[-1]])
     header = ["network", "`rknn_init`, ms", "of ONNX Runtime's", "peak, MB", "of ONNX Runtime's"]
     print_table("Start-up", header, start_ups)
     growths = [

@@ -59,7 +59,9 @@ class Contestant:
     def take_turn(self, milliseconds: float) -> None:
         times = self._outcome.times
         self._process.send_signal(signal.SIGCONT)
-        print(1 + int(milliseconds / times[-1]) if times else 1, file=self._process.stdin, flush=True)
+        print(
+            1 + int(milliseconds / times[-1]) if times else 1, file=self._process.stdin, flush=True
+        )
         times.append(self._answer())
         self._process.send_signal(signal.SIGSTOP)
 

@@ -1,6 +1,6 @@
 // The most products that one core sums in a nanosecond, with nothing to load or store.
 //
-// It prints a line "ISA TYPE RATE" for each that this CPU has. Only x86-64 is known.
+// It prints lines "ISA TYPE RATE" for AVX2 and for this CPU's widest. Only x86-64 is known.
 #include <cstdio>
 
 #include "rknn/statistics.h"
@@ -44,11 +44,16 @@ void print_rates() {
       TWELVE_TIMES("vpmaddwd %%ymm14, %%ymm15, %%ymm12\n vpaddd %%ymm12, %%ymm\\sum, %%ymm\\sum");
     });
   }
+  const auto wide_floats = [] { TWELVE_TIMES("vfmadd231ps %%zmm14, %%zmm15, %%zmm\\sum"); };
   if (__builtin_cpu_supports("avx512vnni")) {
-    print_rate("avx512vnni float", 2 * kWords,
-               [] { TWELVE_TIMES("vfmadd231ps %%zmm14, %%zmm15, %%zmm\\sum"); });
+    print_rate("avx512vnni float", 2 * kWords, wide_floats);
     print_rate("avx512vnni int8", 4 * 2 * kWords,
                [] { TWELVE_TIMES("vpdpbusd %%zmm14, %%zmm15, %%zmm\\sum"); });
+  } else if (__builtin_cpu_supports("avx512bw")) {
+    print_rate("avx512 float", 2 * kWords, wide_floats);
+    print_rate("avx512 int8", 2 * 2 * kWords, [] {
+      TWELVE_TIMES("vpmaddwd %%zmm14, %%zmm15, %%zmm12\n vpaddd %%zmm12, %%zmm\\sum, %%zmm\\sum");
+    });
   }
 }
 

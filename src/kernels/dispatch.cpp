@@ -11,41 +11,62 @@ namespace {
 
 struct Candidate {
   const Kernels* kernels;
+  const MatmulKernels* matmul;
   bool is_usable;
 };
 
-#if defined(__aarch64__)
-// Its own code runs only where the CPU has the dot product.
-Kernels make_neon_dot_kernels(bool is_usable) {
-  Kernels kernels = kNeonKernels;
-  kernels.name = "neondot";
+// `add` is built for its own instruction set, so it runs only where that is usable.
+[[maybe_unused]] Kernels extend(Kernels kernels, const char* name, void (*add)(Kernels&),
+                                bool is_usable) {
+  kernels.name = name;
   if (is_usable) {
-    add_dot_product(kernels);
+    add(kernels);
   }
   return kernels;
 }
-#endif
 
+// From the narrowest to the widest.
 std::vector<Candidate> candidates() {
+  const Candidate scalar = {&kScalarKernels, &kScalarMatmul, true};
 #if defined(__x86_64__)
   __builtin_cpu_init();
   // Every CPU with AVX2 and FMA has F16C too.
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  const bool has_vnni = __builtin_cpu_supports("avx512vnni") &&
-                        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-  return {{&kScalarKernels, true},
-          {&kAvx2Kernels, has_avx2},
-          {&kAvx512VnniKernels, has_avx2 && has_vnni}};
+  const bool has_avx512 =
+      has_avx2 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+  const bool has_vnni = has_avx512 && __builtin_cpu_supports("avx512vnni");
+  static const Kernels vnni = extend(kAvx512Kernels, "avx512vnni", add_vnni, has_vnni);
+  return {scalar,
+          {&kAvx2Kernels, &kAvx2Matmul, has_avx2},
+          {&kAvx512Kernels, &kAvx2Matmul, has_avx512},
+          {&vnni, &kAvx512VnniMatmul, has_vnni}};
 #elif defined(__aarch64__)
-  const bool has_dot_product = (::getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
-  static const Kernels neon_dot = make_neon_dot_kernels(has_dot_product);
-  return {{&kScalarKernels, true}, {&kNeonKernels, true}, {&neon_dot, has_dot_product}};
+  const bool has_dot = (::getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  static const Kernels dot = extend(kNeonKernels, "neondot", add_dot_product, has_dot);
+  return {scalar, {&kNeonKernels, &kNeonMatmul, true}, {&dot, &kNeonDotMatmul, has_dot}};
 #elif defined(__arm__)
   constexpr auto kNeeded = HWCAP_ARM_NEON | HWCAP_ARM_VFPv4;
-  return {{&kScalarKernels, true}, {&kNeonKernels, (::getauxval(AT_HWCAP) & kNeeded) == kNeeded}};
+  return {scalar, {&kNeonKernels, &kNeonMatmul, (::getauxval(AT_HWCAP) & kNeeded) == kNeeded}};
 #else
-  return {{&kScalarKernels, true}};
+  return {scalar};
 #endif
+}
+
+Result<Candidate> select(std::string_view limit) {
+  Candidate widest{};
+  std::string names;
+  for (const Candidate& candidate : candidates()) {
+    widest = candidate.is_usable ? candidate : widest;
+    if (equals_ignoring_case(limit, candidate.kernels->name)) {
+      return widest;
+    }
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", candidate.kernels->name);
+  }
+  if (!limit.empty()) {
+    return Status::invalid_argument("RKNN_ISA is '{}'; unset it, or set it to one of: {}", limit,
+                                    names);
+  }
+  return widest;
 }
 
 }  // namespace
@@ -61,37 +82,13 @@ std::vector<const Kernels*> kernels_for_this_cpu() {
 }
 
 Result<const Kernels*> select_kernels(std::string_view limit) {
-  const Kernels* widest = nullptr;
-  std::string names;
-  for (const Candidate& candidate : candidates()) {
-    widest = candidate.is_usable ? candidate.kernels : widest;
-    if (equals_ignoring_case(limit, candidate.kernels->name)) {
-      return widest;
-    }
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", candidate.kernels->name);
-  }
-  if (!limit.empty()) {
-    return Status::invalid_argument("RKNN_ISA is '{}'; unset it, or set it to one of: {}", limit,
-                                    names);
-  }
-  return widest;
+  ASSIGN_OR_RETURN(const Candidate widest, select(limit));
+  return widest.kernels;
 }
 
 Result<const MatmulKernels*> select_matmul_kernels(std::string_view limit) {
-  const Result<const Kernels*> kernels = select_kernels(limit);
-  RETURN_IF_ERROR(kernels.status());
-  if (kernels.value() == &kScalarKernels) {
-    return &kScalarMatmul;
-  }
-#if defined(__x86_64__)
-  return kernels.value() == &kAvx2Kernels ? &kAvx2Matmul : &kAvx512VnniMatmul;
-#elif defined(__aarch64__)
-  return kernels.value() == &kNeonKernels ? &kNeonMatmul : &kNeonDotMatmul;
-#elif defined(__arm__)
-  return &kNeonMatmul;
-#else
-  return &kScalarMatmul;
-#endif
+  ASSIGN_OR_RETURN(const Candidate widest, select(limit));
+  return widest.matmul;
 }
 
 }  // namespace outcrop::kernels

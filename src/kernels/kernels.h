@@ -175,9 +175,10 @@ struct Kernels {
 // Each is built for its instruction set: take them from dispatch.h, which asks the CPU first.
 extern const Kernels kScalarKernels;
 extern const Kernels kAvx2Kernels;
-extern const Kernels kAvx512VnniKernels;
+extern const Kernels kAvx512Kernels;
 extern const Kernels kNeonKernels;
-// Changes those of NEON, from which it differs in little.
+// These change the table of AVX-512 and of NEON, from which they differ in little.
+void add_vnni(Kernels& kernels);
 void add_dot_product(Kernels& kernels);
 
 }  // namespace outcrop::kernels

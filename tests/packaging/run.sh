@@ -12,8 +12,9 @@ shift
 read -ra emulator <<<"${EMULATOR:-}"
 compiler=${CC:-cc}
 python=${PYTHON:-/usr/bin/python3}
-# Optimising would take twice as long, and the build folder has shown that it works.
-quickly=(-DCMAKE_BUILD_TYPE=None -DOUTCROP_UNITY_BUILD=ON -DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
+# GCC with optimisation would take three times as long, and the build folder has shown that it works.
+quickly=(-DCMAKE_BUILD_TYPE=None -DOUTCROP_UNITY_BUILD=ON -DCMAKE_CXX_COMPILER=clang++
+  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -1,7 +1,7 @@
 """The corpus's check_corpus.py, with the same arguments, but quicker when it is run again.
 
 Its rule runs the slow numpy reference each time that it judges a case, and a dozen tests judge the
-same cases. So the reference's outputs are kept in the build folder, under a hash of all that they
+same cases. So the reference's outputs are kept for all builds, under a hash of all that they
 depend on.
 """
 
@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 DATA = Path(os.environ["RKNN_TEST_DATA"])
-KEPT = Path(os.environ["OUTCROP_BUILD"]) / "reference_outputs"
+KEPT = Path(__file__).resolve().parents[1] / "build" / "reference_outputs"
 sys.path.append(str(DATA / "tools"))
 
 import check_corpus  # noqa: E402
@@ -33,7 +33,7 @@ def key_of(model, inputs):
 
 
 def run_reference_once(model, inputs):
-    KEPT.mkdir(exist_ok=True)
+    KEPT.mkdir(parents=True, exist_ok=True)
     kept = KEPT / f"{key_of(model, inputs)}.npz"
     with kept.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # Tests that run side by side reach a case together.

@@ -22,7 +22,7 @@ target_precompile_headers(rknn PRIVATE <nlohmann/json.hpp> <fmt/core.h>)
 
 # None of this is hot, and CLI11 and JSON are slow to optimise.
 target_compile_options(rknn_tool PRIVATE -O1)
-target_compile_options(rknn_layers PRIVATE -O1)
+target_compile_options(rknn_layers PRIVATE -O0)
 target_compile_options(rknn_export PRIVATE -O0)
 target_compile_options(rknn PRIVATE -O0)
 

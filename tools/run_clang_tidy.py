@@ -16,9 +16,10 @@ from pathlib import Path
 
 from source_batches import ROOT, form_batches
 
-LARGEST_BATCH_IN_LINES = 6000
 # Clang can read neither GCC's precompiled headers nor the names of its warnings.
 GCC_ONLY = re.compile(r" -Winvalid-pch| -include \S*cmake_pch\S*| -Wno-maybe-uninitialized")
+# GCC 12's std::stable_sort calls a function that it has deprecated itself.
+QUIET_LIBRARY = "-Wno-deprecated-declarations"
 # These make no difference to a check, and would keep files apart.
 CODE_GENERATION = re.compile(
     r" -O\w| -fPI[CE]| -fvisibility\S*| -ffunction-sections| -D\w+_EXPORTS"
@@ -45,7 +46,7 @@ def batches_with_flags(build: Path, only: str) -> list[tuple[list[Path], list[st
     return [
         (batch, shlex.split(command)[1:])
         for command, files in alike.items()
-        for batch in form_batches(files, LARGEST_BATCH_IN_LINES)
+        for batch in form_batches(files)
     ]
 
 
@@ -54,7 +55,7 @@ def is_clean(program: Path, files: list[Path], flags: list[str]) -> bool:
         together.writelines(f'#include "{file}"  // NOLINT\n' for file in files)
         together.flush()
         options = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
-        command = [str(program), *options, together.name, "--", *flags]
+        command = [str(program), *options, together.name, "--", *flags, QUIET_LIBRARY]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
     if "clang-diagnostic" in done.stdout and len(files) > 1:
         # Some name clashes after all.

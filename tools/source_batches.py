@@ -18,7 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 INCLUDE_PATH = [ROOT / name for name in ("include", "src", "tools", "examples", "tests")]
 # Beyond this a batch saves little more, and keeps the other cores waiting at the end of a build.
-LARGEST_BATCH_IN_LINES = 3000
+LARGEST_BATCH_IN_LINES = 8000
 
 COMMENT_OR_LITERAL = re.compile(
     r"""//[^\n]*|/\*.*?\*/|\bR"(\w*)\(.*?\)\1"|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'""", re.S
@@ -94,12 +94,14 @@ class Source:
         )
 
 
-def form_batches(files: Iterable[Path], most_lines: int) -> list[list[Path]]:
+def form_batches(files: Iterable[Path]) -> list[list[Path]]:
     """The files must have the same flags, and keep their order within a batch."""
     batches: list[list[Source]] = []
     for source in map(Source.scan, files):
         for batch in batches:
-            has_room = sum(member.lines for member in batch) + source.lines <= most_lines
+            has_room = (
+                sum(member.lines for member in batch) + source.lines <= LARGEST_BATCH_IN_LINES
+            )
             if has_room and all(source.may_follow(member) for member in batch):
                 batch.append(source)
                 break
@@ -114,7 +116,7 @@ def main() -> None:
         target, file = line.rstrip("\n").split("\t")
         targets[target][Path(file).resolve()] = file
     for target, files in targets.items():
-        for batch in form_batches(files, LARGEST_BATCH_IN_LINES):
+        for batch in form_batches(files):
             if len(batch) > 1:
                 name = f"{target}_{batch[0].parent.name}_{batch[0].stem}"
                 print(*(f"{target}\t{files[path]}\t{name}" for path in batch), sep="\n")

@@ -3,10 +3,10 @@
 
 #include <fmt/core.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <variant>
 
 #include "rknn_api.h"
 
@@ -18,12 +18,19 @@ class [[nodiscard]] Status {
   template <typename... Args>
   using Format = fmt::format_string<Args...>;
 
-  static Status ok() { return {RKNN_SUCC, {}}; }
+  static Status ok() noexcept { return {}; }
+
+  // Not inline: every place that hands an error on would get a copy.
+  Status(const Status& other);
+  Status(Status&& other) noexcept;
+  Status& operator=(const Status& other);
+  Status& operator=(Status&& other) noexcept;
+  ~Status();
 
   // For the codes that have no factory below.
   template <typename... Args>
   static Status error(int code, Format<Args...> format, Args&&... args) {
-    return {code, fmt::format(format, std::forward<Args>(args)...)};
+    return {code, format, fmt::make_format_args(args...)};
   }
 
   // The caller passed something wrong.
@@ -56,14 +63,13 @@ class [[nodiscard]] Status {
   bool is_warning() const { return is_warning_; }
 
   // The same error, with the place where it happened in front.
-  Status within(std::string_view place) const {
-    return is_ok() ? ok() : error(code_, "{}: {}", place, message_);
-  }
+  Status within(std::string_view place) const;
 
  private:
-  Status(int code, std::string message) : code_(code), message_(std::move(message)) {}
+  Status() = default;
+  Status(int code, fmt::string_view format, fmt::format_args args);
 
-  int code_;
+  int code_ = RKNN_SUCC;
   bool is_warning_ = false;
   std::string message_;
 };
@@ -72,17 +78,19 @@ class [[nodiscard]] Status {
 template <typename T>
 class [[nodiscard]] Result {
  public:
-  Result(T value) : state_(std::move(value)) {}
-  Result(Status error) : state_(std::move(error)) {}
+  Result(T value) : value_(std::move(value)) {}
+  Result(Status error) : status_(std::move(error)) {}
 
-  bool is_ok() const { return std::holds_alternative<T>(state_); }
-  Status status() const { return is_ok() ? Status::ok() : std::get<Status>(state_); }
+  bool is_ok() const { return value_.has_value(); }
+  Status status() const { return status_; }
 
-  const T& value() const& { return std::get<T>(state_); }
-  T value() && { return std::get<T>(std::move(state_)); }
+  const T& value() const& { return value_.value(); }
+  T value() && { return std::move(value_.value()); }
 
  private:
-  std::variant<T, Status> state_;
+  // A std::variant of the two is slow to compile.
+  std::optional<T> value_;
+  Status status_ = Status::ok();
 };
 
 }  // namespace outcrop

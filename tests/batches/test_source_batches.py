@@ -22,7 +22,7 @@ def share_a_batch(*texts):
         files = [Path(folder) / f"{number}.cpp" for number in range(len(texts))]
         for file, text in zip(files, texts, strict=True):
             file.write_text(text)
-        return form_batches(files, most_lines=100) == [files]
+        return form_batches(files) == [files]
 
 
 class Batches(unittest.TestCase):

@@ -20,6 +20,7 @@ Status describe_exception() {
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the last error needs no memory.
 Status status_of_exception() noexcept {
   try {
     return describe_exception();

@@ -119,7 +119,7 @@ TEST_CASE("a run that does not block starts behind its fence, and signals its ow
 }
 
 TEST_CASE_METHOD(GatedContext, "a blocking run that ends too late is a timeout") {
-  auto opener = std::async(std::launch::async, [this] {
+  [[maybe_unused]] auto opener = std::async(std::launch::async, [this] {
     gate.await_arrivals(1);
     std::this_thread::sleep_for(std::chrono::milliseconds(110));
     gate.let_pass(2);

@@ -176,8 +176,8 @@ void NpuModel::compress_weights() {
   tensors[kWeights].stream_count = kWeightStreams;
   const ConvolutionFields fields = v2_fields().convolution;
   nodes[0].set(fields.is_compressed, 1);
-  for (RegisterField size = fields.first_stream_size;
-       size.address < fields.first_stream_size.address + 4 * kWeightStreams; size.address += 4) {
+  RegisterField size = fields.first_stream_size;
+  for (int stream = 0; stream < kWeightStreams; ++stream, size.address += 4) {
     nodes[0].set(size, 1);
   }
 }

@@ -22,7 +22,7 @@ struct KernelView {
 };
 
 // The real values of a constant, which it borrows.
-KernelSource kernels_in(const Tensor& tensor, int64_t count, KernelView view);
+KernelSource kernels_in(const Tensor& tensor, int64_t count, const KernelView& view);
 
 // A convolution of real values, with constant weights.
 struct RealLayer {

@@ -57,7 +57,8 @@ Value group_by_operand(const Operation& operation) {
     for (size_t axis = rank; fits && axis-- > 0;) {
       const int64_t size = input.shape[axis];
       if (is_summed[axis] == 0 || kept.size() == rank) {
-        fits = unmatched > 0 && kept[--unmatched] == (is_summed[axis] == 0 ? size : 1);
+        fits = unmatched > 0 && kept[unmatched - 1] == (is_summed[axis] == 0 ? size : 1);
+        unmatched -= fits ? 1 : 0;
       }
       position += rests[is_summed[axis]] % size * strides[axis];
       rests[is_summed[axis]] /= size;

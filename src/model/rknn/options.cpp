@@ -42,7 +42,7 @@ Status read_options(file::Options tag, const void* table, Attributes& attributes
     attributes.set_origin(Attributes::Origin::kUnreadable);
     return Status::ok();
   }
-  for (flatbuffers::voffset_t field = 0; field < type->num_elems; ++field) {
+  for (size_t field = 0; field < type->num_elems; ++field) {
     read_field(*static_cast<const flatbuffers::Table*>(table),
                flatbuffers::FieldIndexToOffset(field), type->type_codes[field], type->names[field],
                attributes);

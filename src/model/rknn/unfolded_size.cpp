@@ -52,7 +52,7 @@ int64_t size_of_field(const Table& table, const TypeTable& type, flatbuffers::vo
 
 int64_t unfolded_size(const void* table, const TypeTable& type) {
   int64_t size = 0;
-  for (flatbuffers::voffset_t field = 0; field < type.num_elems; ++field) {
+  for (size_t field = 0; field < type.num_elems; ++field) {
     size += size_of_field(*static_cast<const Table*>(table), type, field);
   }
   return size;

@@ -15,6 +15,7 @@ PREFIX ?= /usr/local
 ZIG = build/zig
 LINTERS = build/linters
 export RKNN_TEST_DATA
+export OUTCROP_UNITY_BUILD ?= ON
 export ZIG_GLOBAL_CACHE_DIR ?= $(abspath $(ZIG))/cache
 export ZIG_LOCAL_CACHE_DIR ?= $(ZIG_GLOBAL_CACHE_DIR)
 
@@ -162,7 +163,7 @@ test-musl: | $(ZIG)
 
 test-install:
 	@$(call build,default,build,,outcrop_installed_files)
-	JOBS=$(JOBS) PYTHON=$(PYTHON) tests/packaging/run.sh build
+	JOBS=$(JOBS) PYTHON=$(PYTHON) tests/packaging/run.sh build $(WAYS)
 
 $(ONNXRUNTIME):
 	micromamba create -y -q -p $(abspath $@) -c conda-forge 'onnxruntime-cpp=1.24.*=*cpu'

@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 WIDTH = 720
 MARGIN = 20
-BLUE, GREY, INK = "#0072b2", "#b4b9bf", "#1f2328"
+BLUE, ORANGE, GREY, INK = "#0072b2", "#e69f00", "#b4b9bf", "#1f2328"
 
 
 def text(x: float, y: float, words: str, style: str = "") -> str:
@@ -56,30 +56,41 @@ def draw_demo(command: Path) -> str:
     return document(top + side + 40, "The demo: an int8 .rknn file, run on a PC", shapes)
 
 
-def one_thread_times() -> list[tuple[str, float, float]]:
-    """Each network's name, our milliseconds and the peer's."""
+def one_thread_speed_ups() -> tuple[list[str], dict[str, list[float]]]:
+    """The peers' names, and how much faster than each we run each network."""
+    first_peer = 4
     page = (ROOT / "docs" / "performance.md").read_text()
-    table = page[page.index("| network | threads | Outcrop, ms | ONNX Runtime, ms |") :]
-    lines = table.split("\n\n")[0].splitlines()
-    rows = [[cell.strip() for cell in line.strip("|").split("|")] for line in lines]
-    return [(row[0], float(row[2]), float(row[3])) for row in rows if row[1] == "1" and row[2]]
+    lines = page[page.index("| network | type | ms |") :].split("\n\n")[0].splitlines()
+    header, _, *rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in lines)
+    speed_ups = {
+        f"{row[0]}, {row[1]}": [float(cell.split()[0]) for cell in row[first_peer:]]
+        for row in rows
+        if "mean" not in row[0]
+    }
+    return header[first_peer:], speed_ups
 
 
 def draw_speed() -> str:
-    left, top, thickness, row_height, longest = 230, 42, 16, 46, 300
-    times = one_thread_times()
-    slowest = max(max(ours, peers) for _, ours, peers in times)
+    left, top, thickness, gap, longest = 230, 62, 9, 8, 430
+    colours = [GREY, BLUE, ORANGE]
+    peers, speed_ups = one_thread_speed_ups()
+    scale = longest / max(map(max, speed_ups.values()))
     shapes = []
-    for number, (network, ours, peers) in enumerate(times):
-        y = top + number * row_height
-        shapes.append(text(MARGIN, y + thickness + 5, network))
-        for time, name, colour in ((ours, "Outcrop, int8", BLUE), (peers, "ONNX Runtime", GREY)):
-            length = longest * time / slowest
-            shapes.append(bar(left, y, length, thickness, colour))
-            shapes.append(text(left + length + 6, y + thickness - 3, f"{time} ms  {name}"))
-            y += thickness + 2
-    title = "One inference on one x86 core, beside ONNX Runtime on the float source"
-    return document(top + len(times) * row_height + 4, title, shapes)
+    for number, (peer, colour) in enumerate(zip(peers, colours, strict=True)):
+        x = MARGIN + number * left
+        shapes += [bar(x, 40, thickness, thickness, colour), text(x + 14, 49, f"over {peer}")]
+    y = top
+    for network, ratios in speed_ups.items():
+        shapes.append(text(MARGIN, y + 2 * thickness, network))
+        for ratio, colour in zip(ratios, colours, strict=True):
+            shapes.append(bar(left, y, scale * ratio, thickness - 1, colour))
+            label = f"{ratio:.2f}"
+            shapes.append(text(left + scale * ratio + 4, y + thickness - 1, label, 'font-size="9"'))
+            y += thickness
+        y += gap
+    shapes.append(bar(left + scale, top - 4, 1, y - top, INK))
+    shapes.append(text(left + scale, y + 10, "as fast", 'text-anchor="middle"'))
+    return document(y + MARGIN, "Outcrop's speed-up on one x86 core: longer is better", shapes)
 
 
 def main() -> None:

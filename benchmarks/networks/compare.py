@@ -34,8 +34,6 @@ class Row:
     def cells(self) -> list[str]:
         quartiles = [statistics.quantiles(self.speed_ups(peer)) for peer in range(len(PEERS))]
         return [
-            self.network.title,
-            self.network.type,
             f"{self.ours.time:.2f}",
             f"{self.share_of_peak:.0%}",
             *(f"{middle:.2f} ±{(high - low) / 2:.2f}" for low, middle, high in quartiles),
@@ -48,23 +46,34 @@ def print_table(title: str, header: list[str], rows: list[list[str]]) -> None:
         print(f"| {' | '.join(row)} |", flush=True)
 
 
+def mean_speed_ups(rows: list[Row]) -> list[str]:
+    means = (
+        statistics.geometric_mean(statistics.median(row.speed_ups(peer)) for row in rows)
+        for peer in range(len(PEERS))
+    )
+    return [f"**{mean:.2f}**" for mean in means]
+
+
+def side_by_side(one: list[str], two: list[str]) -> list[str]:
+    return [f"{left} / {right}" for left, right in zip(one, two, strict=True)]
+
+
 def print_speeds(rows: list[Row]) -> None:
+    """`rows` has each network with one thread, and then with two."""
     lines = []
     for kind in ("int8", "fp16", "fp32"):
         own = [row for row in rows if row.network.type == kind]
-        lines += [row.cells() for row in own]
-        if len(own) > 1:
-            means = (
-                statistics.geometric_mean(statistics.median(row.speed_ups(peer)) for row in own)
-                for peer in range(len(PEERS))
-            )
-            lines.append(["**geometric mean**", kind, "", "", *(f"**{m:.2f}**" for m in means)])
+        ones, twos = own[::2], own[1::2]
+        for one, two in zip(ones, twos, strict=True):
+            lines.append([one.network.title, kind, *side_by_side(one.cells(), two.cells())])
+        if len(ones) > 1:
+            means = side_by_side(mean_speed_ups(ones), mean_speed_ups(twos))
+            lines.append(["**geometric mean**", kind, "", "", *means])
     header = ["network", "type", "ms", "of peak", *PEERS]
-    print_table(f"{rows[0].isa}, {rows[0].threads} thread(s)", header, lines)
+    print_table(f"{rows[0].isa}, with 1 / 2 threads", header, lines)
 
 
 def print_scaling(rows: list[Row]) -> None:
-    """`rows` has each network with one thread, and then with two."""
     lines = []
     for one, two in zip(rows[::2], rows[1::2], strict=True):
         pairs = zip([one.ours, *one.peers[1:]], [two.ours, *two.peers[1:]], strict=True)
@@ -169,9 +178,8 @@ def main() -> None:
             for threads in (1, 2):
                 rows += contest.time(network, forms, peers, threads)
             start_ups.append(contest.time_start_up(network, forms, peers[1]))
-    for isa in contest.isas:
-        for threads in (1, 2):
-            print_speeds([row for row in rows if (row.isa, row.threads) == (isa, threads)])
+    for isa in reversed(contest.isas):
+        print_speeds([row for row in rows if row.isa == isa])
     print_scaling([row for row in rows if row.isa == contest.isas[-1]])
     header = ["network", "`rknn_init`, ms", "of ONNX Runtime's", "peak, MB", "of ONNX Runtime's"]
     print_table("Start-up", header, start_ups)

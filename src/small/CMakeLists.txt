@@ -4,7 +4,7 @@ set(left_out
   "api/(custom_op_api|ext_.*|matmul_.*|opencl_backend)\\.cpp"
   "base/fmt_instances\\.cpp"
   "(custom_op|extension|gpu|matmul|opencl|model/onnx|emulator/convolution)/"
-  "emulator/operators/(convolution|generating|matrix|recurrent|sampling)\\.cpp"
+  "emulator/operators/(convolution|generating|matrix|products|recurrent|sampling)\\.cpp"
   "npu_driver/devices/simulated\\.cpp")
 list(JOIN left_out "|" left_out)
 set(common ${sources} ${entry_points})
@@ -20,7 +20,7 @@ outcrop_compile_as_internal(outcrop_small)
 target_compile_options(outcrop_small PRIVATE -Os -fdata-sections)
 target_compile_definitions(outcrop_small PRIVATE FMT_STATIC_THOUSANDS_SEPARATOR=44)
 
-set(objects $<TARGET_OBJECTS:outcrop_small> $<TARGET_OBJECTS:outcrop_kernels>)
+set(objects $<TARGET_OBJECTS:outcrop_small> $<TARGET_OBJECTS:outcrop_small_kernels>)
 add_library(rknnmrt SHARED ${objects})
 target_include_directories(rknnmrt PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(rknnmrt PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -23,15 +23,7 @@ constexpr void set_int8_kernels(Kernels& kernels) {
 }
 
 template <typename Isa>
-constexpr Kernels make_kernels(const char* name) {
-  Kernels kernels{};
-  kernels.name = name;
-  kernels.lanes = Isa::kLanes;
-  kernels.transform = Transformer<Isa>::run;
-  kernels.look_up = Isa::look_up;
-  kernels.apply_curve = Curves<Isa>::apply;
-  kernels.fold = fold<Isa>;
-  kernels.stage = stage<Isa>;
+constexpr void set_product_kernels(Kernels& kernels) {
   set_int8_kernels<Isa>(kernels);
   kernels.dense_int16 = DenseSums<Isa, int16_t>::run;
   kernels.dense_float16 = DenseSums<Isa, Half>::run;
@@ -41,6 +33,22 @@ constexpr Kernels make_kernels(const char* name) {
   kernels.weights_to_winograd = Winograd<Isa>::from_weights;
   kernels.to_winograd = Winograd<Isa>::from_inputs;
   kernels.from_winograd = Winograd<Isa>::to_sums;
+}
+
+template <typename Isa>
+constexpr Kernels make_kernels(const char* name) {
+  Kernels kernels{};
+  kernels.name = name;
+  kernels.lanes = Isa::kLanes;
+  kernels.transform = Transformer<Isa>::run;
+  kernels.look_up = Isa::look_up;
+  kernels.apply_curve = Curves<Isa>::apply;
+  kernels.fold = fold<Isa>;
+  kernels.stage = stage<Isa>;
+  // librknnmrt has no operator that multiplies matrices or convolves.
+#if !defined(OUTCROP_WITHOUT_PRODUCTS)
+  set_product_kernels<Isa>(kernels);
+#endif
   return kernels;
 }
 

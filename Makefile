@@ -23,6 +23,7 @@ export ZIG_LOCAL_CACHE_DIR ?= $(ZIG_GLOBAL_CACHE_DIR)
 build = cmake --preset $(1) $(3) --log-level=WARNING >/dev/null && \
 	cmake --build $(2) -j $(JOBS) --target $(4)
 run_tests = ctest --test-dir $(1) -j $(JOBS) --output-on-failure
+unless_slow = $(if $(SLOW),,-LE slow)
 tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 CXX_FILES = $(call tracked,'*.h' '*.hpp' '*.c' '*.cpp')
 RELEASES = $(or $(ARCH),x86_64 aarch64 armhf)
@@ -96,7 +97,7 @@ sanitize:
 	@$(call build,sanitize,build/sanitize,,all)
 
 test-sanitize: sanitize
-	$(call run_tests,build/sanitize)
+	$(call run_tests,build/sanitize) $(unless_slow)
 
 fuzz:
 	@$(call build,sanitize,build/sanitize,,fuzzers)
@@ -144,7 +145,7 @@ test-avx512:
 
 # SLOW=1 adds the kernels' own tests, and every `first` case of the corpus.
 slow_tests = -DOUTCROP_BUILD_TESTS=$(if $(SLOW),ON,OFF)
-test_each = for arch in $(2); do $(call run_tests,$(1)/$$arch) $(if $(SLOW),,-LE slow) || exit; done
+test_each = for arch in $(2); do $(call run_tests,$(1)/$$arch) $(unless_slow) || exit; done
 
 test-cross: cross
 	$(call test_each,build,$(or $(ARCH),aarch64 armhf))

@@ -100,8 +100,8 @@ test-sanitize: sanitize
 	$(call run_tests,build/sanitize) $(unless_slow)
 
 fuzz:
-	@$(call build,sanitize,build/sanitize,,fuzzers)
-	for target in $(FUZZ); do tests/fuzz/run.sh build/sanitize $$target $(FUZZ_SECONDS) || exit; done
+	@$(call build,fuzz,build/fuzzers,,fuzzers)
+	for target in $(FUZZ); do tests/fuzz/run.sh build/fuzzers $$target $(FUZZ_SECONDS) || exit; done
 
 test-damage:
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,damage_models)

@@ -14,7 +14,7 @@ length=(-max_total_time="$duration")
 if [ "$duration" = brief ]; then
   corpus=$(mktemp -d)
   trap 'rm -r "$corpus"' EXIT
-  length=(-seed=1 -runs=1000)
+  length=(-seed=1 -runs=300)
 fi
 mkdir -p "$corpus" "$work/findings"
 

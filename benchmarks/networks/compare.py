@@ -1,10 +1,11 @@
 """Prints the tables of docs/performance.md: whole networks, beside ONNX Runtime and OpenVINO."""
 
 import argparse
+import itertools
 import statistics
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -87,7 +88,7 @@ def check_results(outcomes: dict[Entry, Outcome], peers: list[Entry]) -> None:
     distances = {}
     for entry, outcome in outcomes.items():
         distances[entry] = np.linalg.norm(outcome.output - expected) / np.linalg.norm(expected)
-        form = f"{entry.program.name} {entry.model.stem}"
+        form = f"{entry.program.name} {entry.model.stem} {entry.isa} x{entry.threads}"
         print(f"  {form}: {outcome.time:.2f} ms, off by {distances[entry]:.2f}", file=sys.stderr)
     limit = max(distances[peer] for peer in peers) + SPARE_DISTANCE
     if not all(distance < limit for distance in distances.values()):
@@ -106,14 +107,16 @@ class Contest:
         return Entry(self.build / "time_outcrop", forms.ours, forms.our_input, isa)
 
     def fastest(self, peer: str, forms: Forms, models: list[Path]) -> Entry:
-        times = {}
+        entries = []
         for model in models:
             entry = Entry(self.build / f"time_{peer}", model, forms.peer_input)
             try:
-                times[entry] = min(race([entry], 1, TRIAL_ROUNDS)[0].times)
+                race([entry], 1)
+                entries.append(entry)
             except RuntimeError:
                 print(f"  {peer} refuses {model.stem}", file=sys.stderr)
-        return min(times, key=times.__getitem__)
+        times = [outcome.time for outcome in race(entries, TRIAL_ROUNDS)]
+        return entries[times.index(min(times))]
 
     def choose_peers(self, forms: Forms) -> list[Entry]:
         in_float = self.fastest("onnxruntime", forms, forms.floats)
@@ -122,20 +125,29 @@ class Contest:
             self.fastest(peer, forms, candidates) for peer in ("onnxruntime", "openvino")
         ]
 
-    def time(self, network: Network, forms: Forms, peers: list[Entry], threads: int) -> list[Row]:
-        entries = list(dict.fromkeys([*(self.ours(forms, isa) for isa in self.isas), *peers]))
-        outcomes = dict(zip(entries, race(entries, threads, self.rounds), strict=True))
+    def time(self, network: Network, forms: Forms, peers: list[Entry]) -> list[Row]:
+        runtimes = dict.fromkeys([*(self.ours(forms, isa) for isa in self.isas), *peers])
+        entries = [replace(each, threads=threads) for threads in (1, 2) for each in runtimes]
+        outcomes = dict(zip(entries, race(entries, self.rounds), strict=True))
         check_results(outcomes, peers)
+        products = forms.count_products()
         rows = []
-        for isa in self.isas:
-            ours = outcomes[self.ours(forms, isa)]
+        for threads, isa in itertools.product((1, 2), self.isas):
+            ours = outcomes[replace(self.ours(forms, isa), threads=threads)]
+            in_float, chosen, openvino = (
+                outcomes[replace(peer, threads=threads)] for peer in peers
+            )
+            # The short trial may have chosen wrongly.
+            fastest = min(in_float, chosen, key=lambda outcome: outcome.time)
             peak = self.peaks.get((isa, "int8" if network.type == "int8" else "float"), np.nan)
-            share = forms.count_products() / (ours.time * 1e6 * peak * threads)
-            rows.append(Row(network, isa, threads, ours, [outcomes[peer] for peer in peers], share))
+            share = products / (ours.time * 1e6 * peak * threads)
+            rows.append(Row(network, isa, threads, ours, [in_float, fastest, openvino], share))
         return rows
 
     def time_start_up(self, network: Network, forms: Forms, peer: Entry) -> list[str]:
-        ours, theirs = start_up([self.ours(forms), peer], 2, START_UP_ROUNDS)
+        ours, theirs = start_up(
+            [replace(each, threads=2) for each in (self.ours(forms), peer)], START_UP_ROUNDS
+        )
         return [
             network.title,
             f"{ours.loading:.1f}",
@@ -155,7 +167,7 @@ class Contest:
                 np.random.default_rng(0).bytes(rows * columns * 3)
             )
             entries.append(Entry(self.build / "time_outcrop", model, model.with_suffix(".raw")))
-        few, many = start_up(entries, 1, self.rounds)
+        few, many = start_up(entries, self.rounds)
         pairs = (many.loading, few.loading), (many.time, few.time), (many.megabytes, few.megabytes)
         return [what, *(f"{more / less:.1f}" for more, less in pairs)]
 
@@ -165,7 +177,7 @@ def main() -> None:
     parser.add_argument("build", type=Path)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("names", nargs="*", help="only the networks whose names start like this")
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--rounds", type=int, default=11)
     arguments = parser.parse_args()
     contest = Contest(arguments.build.resolve(), arguments.rounds)
     print("Products per ns and core:", contest.peaks)
@@ -175,8 +187,7 @@ def main() -> None:
             print(network.title, file=sys.stderr)
             forms = forms_of(network, contest.build, arguments.corpus)
             peers = contest.choose_peers(forms)
-            for threads in (1, 2):
-                rows += contest.time(network, forms, peers, threads)
+            rows += contest.time(network, forms, peers)
             start_ups.append(contest.time_start_up(network, forms, peers[1]))
     for isa in reversed(contest.isas):
         print_speeds([row for row in rows if row.isa == isa])

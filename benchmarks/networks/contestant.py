@@ -18,6 +18,7 @@ class Entry:
     model: Path
     input: Path
     isa: str = ""
+    threads: int = 1
 
 
 @dataclass
@@ -37,10 +38,10 @@ class Outcome:
 class Contestant:
     """Between its turns the process is stopped, so that no thread of it spins beside a rival."""
 
-    def __init__(self, entry: Entry, threads: int, output: Path) -> None:
+    def __init__(self, entry: Entry, output: Path) -> None:
         self._output = output
         self._process = subprocess.Popen(
-            [entry.program, entry.model, str(threads), entry.input, output],
+            [entry.program, entry.model, str(entry.threads), entry.input, output],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -75,14 +76,14 @@ class Contestant:
         self._process.kill()
 
 
-def race(entries: list[Entry], threads: int, rounds: int) -> list[Outcome]:
+def race(entries: list[Entry], rounds: int) -> list[Outcome]:
     """They take turns, so that a busy moment of the machine hits all."""
     turn_milliseconds = 30
     contestants: list[Contestant] = []
     with tempfile.TemporaryDirectory() as folder:
         try:
             for entry in entries:
-                contestants.append(Contestant(entry, threads, Path(folder) / "output"))
+                contestants.append(Contestant(entry, Path(folder) / "output"))
             for _ in range(rounds):
                 for contestant in contestants:
                     contestant.take_turn(turn_milliseconds)
@@ -92,9 +93,9 @@ def race(entries: list[Entry], threads: int, rounds: int) -> list[Outcome]:
                 contestant.kill()
 
 
-def start_up(entries: list[Entry], threads: int, rounds: int) -> list[Outcome]:
+def start_up(entries: list[Entry], rounds: int) -> list[Outcome]:
     """The medians of fresh processes, each of which loads its model and infers twice."""
-    outcomes = [race(entries, threads, 1) for _ in range(rounds)]
+    outcomes = [race(entries, 1) for _ in range(rounds)]
     return [
         Outcome(
             loading=statistics.median(outcome.loading for outcome in own),

@@ -74,7 +74,7 @@ def draw_speed() -> str:
     left, top, thickness, gap, longest = 230, 62, 9, 8, 430
     colours = [GREY, BLUE, ORANGE]
     peers, speed_ups = one_thread_speed_ups()
-    scale = longest / max(map(max, speed_ups.values()))
+    scale = longest / max(max(ratios) for ratios in speed_ups.values())
     shapes = []
     for number, (peer, colour) in enumerate(zip(peers, colours, strict=True)):
         x = MARGIN + number * left

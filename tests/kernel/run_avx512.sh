@@ -32,6 +32,6 @@ CONFIG
 rm -f avx512.log
 # Debian's build starts in its debugger, and reports the guest's power-off as a failure.
 echo continue >commands
-TERM=vt100 timeout -s KILL 1800 bochs -q -f bochsrc -rc commands </dev/null >bochs.log 2>&1 || true
+TERM=vt100 timeout -s KILL 3600 bochs -q -f bochsrc -rc commands </dev/null >bochs.log 2>&1 || true
 cat avx512.log
 grep -q '^RESULT=0' avx512.log

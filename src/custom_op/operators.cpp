@@ -49,6 +49,12 @@ class CustomInstance final : public SegmentInstance {
     return Status::ok();
   }
 
+  void obey(const Interruption& interruption) override {
+    if (builtin_) {
+      builtin_->obey(interruption);
+    }
+  }
+
  private:
   const Node& node_;
   size_t number_;

@@ -148,6 +148,21 @@ TEST_CASE("a built-in operator is replaced, unless `init` declines or the NPU ru
   CHECK(result_with(0) == Values{0, 2});
 }
 
+TEST_CASE("a built-in operator that `init` declines to replace still ends at a deadline") {
+  const ext::Graph body;
+  body.input("round", {{}, RKNN_TENSOR_INT64});
+  body.output(body.add("again", Op("Identity", {body.input("goes_on", {{}, RKNN_TENSOR_BOOL})})));
+  body.output(body.add("negated", Op("Neg", {body.input("value", {{1}})})));
+  const ext::Graph graph;
+  graph.output(graph.add("y", Op("Loop", {"", "", graph.input("x", {{1}})}).graph("body", body)));
+  const ext::Instance endless(graph.finish());
+  const rknn_custom_op declining = noted_op("Loop", RKNN_WARNING_SKIP_CUSTOM_OP_COMPUTE);
+  REQUIRE(add_op(endless.get(), declining) == RKNN_SUCC);
+  ext::RunOptions briefly;
+  briefly.timeout_ms = 10;
+  check_throws(RKNN_ERR_TIMEOUT, "within timeout_ms", [&] { endless.run(briefly); });
+}
+
 TEST_CASE("memory that was bound before the registration stays bound") {
   const Client client(chain_of({"cstA"}, {{1, 4}, {DataType::kInt8}}));
   const Memory input(client, 4);

@@ -57,7 +57,7 @@ class DraftWriter {
       scope_[name] = is_quantized ? real_name_of(name) : name;
       return Status::ok();
     };
-    RETURN_IF_ERROR(define("", false));
+    RETURN_IF_ERROR(define("", false));  // An operand that is left out.
     for (const auto& [port, quantization] : draft_.inputs) {
       RETURN_IF_ERROR(define(port.name, quantization && is_outermost_));
     }
@@ -139,7 +139,7 @@ class DraftWriter {
       }
       node.inputs.push_back(scope_[name]);
     }
-    std::map<std::string, std::string> graphs;
+    std::map<std::string, std::string> graphs;  // `node` only points to their bytes.
     for (const auto& [attribute, graph] : operation.graphs) {
       ASSIGN_OR_RETURN(const onnx::Writer inner,
                        DraftWriter(*graph, scope_, pieces_, false).write());
@@ -152,8 +152,8 @@ class DraftWriter {
     if (const std::optional<DeclaredPort>& declared = operation.declaration) {
       const DataType type = operation.quantization ? DataType::kFloat32 : declared->type;
       const std::string& name = node.outputs.front();
-      writer_.add_value_info(
-          declarations_[name] = {name, onnx_number_of(type), declared->dimensions});
+      declarations_[name] = {name, onnx_number_of(type), declared->dimensions};
+      writer_.add_value_info(declarations_[name]);
     }
     if (!operation.activation.empty()) {
       add_activation(operation, node.outputs.front(), unrounded);

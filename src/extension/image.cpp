@@ -68,7 +68,7 @@ class Pixels {
 
 Result<Pixels> Pixels::of(const rknn_ext_image& image) {
   constexpr uint32_t kLongestSide = 1 << 16;
-  constexpr int64_t kBytesPerPixel[] = {kColours, kColours, 1, 2, 1};
+  constexpr int64_t kBytesPerPixel[] = {kColours, kColours, 1, 2, 1};  // By format, in plane 0.
   Pixels pixels;
   pixels.format_ = number_in(image.format);
   pixels.data_ = static_cast<const uint8_t*>(image.data);
@@ -165,8 +165,10 @@ void normalize(const rknn_ext_image& image, int64_t channels, std::vector<float>
   for (int64_t channel = 0; channel < channels; ++channel) {
     const float mean = image.mean[channel];
     const float factor = image.std[channel] == 0 ? 1 : 1 / image.std[channel];
-    for (size_t index = channel; (mean != 0 || factor != 1) && index < values.size();
-         index += channels) {
+    if (mean == 0 && factor == 1) {
+      continue;
+    }
+    for (size_t index = channel; index < values.size(); index += channels) {
       values[index] = (values[index] - mean) * factor;
     }
   }

@@ -1,6 +1,6 @@
 #include "extension/pipeline.h"
 
-#include <algorithm>
+#include <mutex>
 #include <set>
 #include <utility>
 
@@ -79,8 +79,8 @@ class Pipeline::Stages {
       return bound;
     }
     ASSIGN_OR_RETURN(const auto made, create_for_roles({Role::of(context, output)}, std::nullopt));
-    std::set<std::shared_ptr<SharedTensor>> added = {
-        made};  // So that nothing fails once it is bound.
+    // Its entry is allocated first, so that nothing fails once it is bound.
+    std::set<std::shared_ptr<SharedTensor>> added = {made};
     RETURN_IF_ERROR(context.tensors().bind(output, made));
     own_tensors_.erase(bound);
     own_tensors_.merge(added);
@@ -117,7 +117,7 @@ Status check_link(const Pipeline::Link& link, Context& from, Context& to) {
 
 }  // namespace
 
-Pipeline::Pipeline() : queue_(0) {}
+Pipeline::Pipeline() : queue_(RKNN_FLAG_PRIOR_HIGH) {}
 
 Result<std::shared_ptr<Pipeline>> Pipeline::create(std::vector<std::shared_ptr<Context>> stages,
                                                    const std::vector<Link>& links) {

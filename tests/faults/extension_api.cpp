@@ -9,8 +9,6 @@
 namespace outcrop::test {
 namespace {
 
-constexpr const char* kIsCorrect = "the result is right";
-
 // y = x * [1, 10], for any number of rows.
 ext::Model weighted_sum() {
   const ext::Graph graph;
@@ -23,7 +21,8 @@ bool sums_rows(const ext::Instance& instance, int64_t rows) {
   return infer(instance, tensor_of({rows, 2}, Values(2 * rows, 2))) == Values(rows, 22);
 }
 
-// Its one output is its one input, plus 1. `user` counts the calls of `release`.
+// Its one output is its one input, plus 1. `releases` counts the calls of `release`, and turns
+// negative if one follows an error.
 ext::Model incrementer(int& releases) {
   const ext::Value one({1, 1});
   const rknn_ext_value_info info = one.info();
@@ -40,7 +39,9 @@ ext::Model incrementer(int& releases) {
   rknn_ext_model handle = nullptr;
   const int before = releases;
   const int code = rknn_ext_model_from_processor(&processor, &handle);
-  releases = code == RKNN_SUCC || releases == before ? releases : INT_MIN;
+  if (code != RKNN_SUCC && releases != before) {
+    releases = INT_MIN;
+  }
   ext::check(code);
   return ext::Model(handle);
 }
@@ -51,7 +52,7 @@ TEST_CASE("a graph that is built, and takes other shapes", "[cpu]") {
   sweep([&](Trial& trial) {
     const ext::Instance instance(weighted_sum());
     for (const int64_t rows : {2, 3}) {
-      trial.expect(trial.step([&] { return sums_rows(instance, rows); }), kIsCorrect);
+      trial.expect(trial.step([&] { return sums_rows(instance, rows); }), kIsRight);
     }
   });
 }
@@ -66,7 +67,7 @@ TEST_CASE("a compilation that is cached, saved and opened again", "[cpu]") {
   sweep([&](Trial& trial) {
     const ext::Compilation compilation(model, options);
     trial.step([&] { compilation.save(saved); });
-    trial.expect(sums_rows(ext::Instance(ext::Model(saved)), 1), kIsCorrect);
+    trial.expect(sums_rows(ext::Instance(ext::Model(saved)), 1), kIsRight);
   });
   CHECK(folder.files() == std::vector<std::filesystem::path>{cache, saved});
 }
@@ -85,7 +86,7 @@ TEST_CASE("a pipeline with a processor, whose runs are queued", "[cpu]") {
     });
     trial.step([&] { pipeline.start().wait(); });
     trial.step([&] { pipeline.reset(); });
-    trial.expect(result.read() == Values{22}, kIsCorrect);
+    trial.expect(result.read() == Values{22}, kIsRight);
   });
 }
 
@@ -138,7 +139,7 @@ TEST_CASE("a pool", "[any]") {
       refused = earlier;
       pool.receive(number);
     });
-    trial.expect(results.at(attempts - 1) == expected, kIsCorrect);
+    trial.expect(results.at(attempts - 1) == expected, kIsRight);
     trial.expect(*refused == blank, "a frame that was refused does not run");
     trial.expect(pool.receive() == 0, "no frame is left over");
   });
@@ -156,7 +157,7 @@ TEST_CASE("tensors that are made for their ports", "[any]") {
   const Values expected = infer_values(duplicate(original));
   sweep([&](Trial& trial) {
     const ext::Instance instance = duplicate(original);
-    trial.expect(trial.step([&] { return infer_values(instance); }) == expected, kIsCorrect);
+    trial.expect(trial.step([&] { return infer_values(instance); }) == expected, kIsRight);
   });
 }
 

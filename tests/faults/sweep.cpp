@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <array>
 #include <catch2/catch.hpp>
+#include <new>
 
 #include "base/text.h"
 #include "faults/machine.h"

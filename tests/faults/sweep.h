@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <new>
 
 #include "rknn.hpp"
 
@@ -36,6 +35,9 @@ class Trial {
   int code_ = RKNN_SUCC;  // Unless the library has failed, and not the scenario's own code.
   const char* broken_claim_ = nullptr;
 };
+
+// The claim that most scenarios end with.
+inline constexpr const char* kIsRight = "the result is right";
 
 using Scenario = std::function<void(Trial&)>;
 

@@ -35,9 +35,5 @@ if(is_plain_build)
 
   outcrop_test(endurance_on_virtual_npu REAL COMMAND ${on_board} $<TARGET_FILE:counted_tests> [soak]
     --warn NoTests ENVIRONMENT ${rk3576})
-  outcrop_test(thread_stress_on_virtual_npu REAL COMMAND
-    ${on_board} $<TARGET_FILE:thread_stress> corpus/mnist_cnn_rk3568/model.rknn
-    ENVIRONMENT VIRTUAL_NPU_SOC=rk3568)
-  set_tests_properties(thread_stress_on_virtual_npu PROPERTIES FAIL_REGULAR_EXPRESSION "virtual NPU:")
   outcrop_test(board_user_faults REAL COMMAND ${python} ${here}/boards/test_user_faults.py)
 endif()

@@ -14,8 +14,6 @@ namespace {
 using ext::check;
 using OwnedMemory = std::shared_ptr<rknn_tensor_mem>;
 
-constexpr const char* kIsRight = "the result is right";
-
 OwnedMemory own(rknn_context context, rknn_tensor_mem* memory) {
   check(memory == nullptr ? RKNN_ERR_MALLOC_FAIL : RKNN_SUCC);
   return {memory, [context](rknn_tensor_mem* ended) { rknn_destroy_mem(context, ended); }};

@@ -8,6 +8,11 @@ outcrop_test(thread_stress COMMAND thread_stress ${demo_model} ENVIRONMENT RKNN_
 set_tests_properties(thread_stress PROPERTIES LABELS threads)
 
 if(is_plain_build)
+  outcrop_test(thread_stress_on_virtual_npu REAL COMMAND
+    env LD_PRELOAD=$<TARGET_FILE:virtual_npu> $<TARGET_FILE:thread_stress>
+    corpus/mnist_cnn_rk3568/model.rknn ENVIRONMENT VIRTUAL_NPU_SOC=rk3568)
+  set_tests_properties(thread_stress_on_virtual_npu PROPERTIES FAIL_REGULAR_EXPRESSION "virtual NPU:")
+
   add_executable(loading threads/loading.c)
   target_include_directories(loading PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(loading PRIVATE ${CMAKE_DL_LIBS})

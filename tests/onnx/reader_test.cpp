@@ -115,6 +115,12 @@ TEST_CASE("metadata that does not fit is named") {
   check_init_refusal(RKNN_ERR_MODEL_INVALID, "the metadata 'std' is '" + value, network.finish());
 }
 
+TEST_CASE("a batch size is one whole number") {
+  Network network = identity_network({1, 2});
+  network.metadata = {{"rknn.batch_size", GENERATE("0", "2.5", "4097")}};
+  check_init_refusal(RKNN_ERR_MODEL_INVALID, "not a number from 1 to 4096", network.finish());
+}
+
 TEST_CASE("an open batch is 1, and another open size must be chosen") {
   const Client client(identity_network({-1, 5}).finish());
   CHECK(client.attr(RKNN_QUERY_OUTPUT_ATTR).n_elems == 5);
@@ -235,11 +241,36 @@ TEST_CASE("a Constant's value is its attribute, whatever operand it names") {
   CHECK(Client(network.finish()).run({{1}}) == Floats{7, 8});
 }
 
+TEST_CASE("a Constant without a number does not become a scalar") {
+  Network network;
+  Attributes::Map attributes;
+  if (GENERATE(true, false)) {
+    attributes = {{"value_float", "text"}};
+  } else {
+    network.writer.add_initializer({"", onnx_number_of(DataType::kFloat32), {0}, {}, {}, {}, {}});
+  }
+  network.input({1});
+  network.output(network.node("Neg", {network.node("Constant", {}, attributes)}));
+  CHECK(!runs_or_logs_one_line(network.finish()));
+}
+
+TEST_CASE("a quantised output needs values to quantise") {
+  Network network;
+  network.metadata = {{"rknn.quantized_ports", "1"}};
+  // An operand of unknown shape keeps the reader from checking the others.
+  const std::string unknown = network.node("Wobble", {network.input({2})});
+  network.writer.add_node(
+      {"QuantizeLinear", "", {"", network.constant({}, {0.5}), "", unknown}, {"y"}, {}, {}});
+  network.writer.add_output(onnx::describe_value("y", DataType::kInt8, {2}));
+  const ModelFile file = read_back(network.finish()).value();
+  CHECK(file.graph.nodes.back().op == "QuantizeLinear");
+}
+
 TEST_CASE("an ONNX file that is cut is refused") {
   Network network = small_network();
   network.metadata = {};  // It is last, and a file without it is whole.
   const std::vector<uint8_t> model = network.finish();
-  for (size_t size = 3; size<model.size(); size += size + 20> model.size() ? 1 : 13) {
+  for (size_t size = 3; size < model.size(); size += (size + 20 > model.size()) ? 1 : 13) {
     check_init_refusal(RKNN_ERR_MODEL_INVALID, "truncated", {model.data(), &model[size]});
   }
 }
@@ -256,21 +287,8 @@ TEST_CASE("a damaged ONNX file runs or is refused with one line") {
     std::vector<uint8_t> model = original;
     const int64_t place = random.between(0, static_cast<int64_t>(model.size()) - 1);
     model[place] = random.pick<uint8_t>({0, 1, 2, 3, 4, 7, 9, 16, '1', 0x7f, 0x80, 0xff});
-    rknn_context context = 0;
-    size_t lines = 0;
-    int code = 0;
-    {
-      LogCapture log;
-      code = rknn_init(&context, model.data(), model.size(), 0, nullptr);
-      code = code == RKNN_SUCC ? rknn_run(context, nullptr) : code;
-      lines = log.take_lines().size();
-    }
-    CAPTURE(round, place, code);
-    REQUIRE(lines == (code == RKNN_SUCC ? 0 : 1));
-    refused += code == RKNN_SUCC ? 0 : 1;
-    if (context != 0) {
-      rknn_destroy(context);
-    }
+    CAPTURE(round, place);
+    refused += runs_or_logs_one_line(std::move(model)) ? 0 : 1;
   }
   CHECK(refused > 700);
   CHECK(refused < 1900);

@@ -97,6 +97,25 @@ inline void check_init_refusal(int code, const std::string& cause, std::vector<u
   CHECK(handle == 0);
 }
 
+// Whether a model loads and runs. Checks that a refusal logs one line, and a success none.
+inline bool runs_or_logs_one_line(std::vector<uint8_t> model) {
+  rknn_context context = 0;
+  size_t lines = 0;
+  int code = 0;
+  {
+    LogCapture log;
+    code = rknn_init(&context, model.data(), model.size(), 0, nullptr);
+    code = code == RKNN_SUCC ? rknn_run(context, nullptr) : code;
+    lines = log.take_lines().size();
+  }
+  CAPTURE(code);
+  REQUIRE(lines == (code == RKNN_SUCC ? 0 : 1));
+  if (context != 0) {
+    rknn_destroy(context);
+  }
+  return code == RKNN_SUCC;
+}
+
 // A model whose output is its input.
 inline ModelWriter identity_model(const TensorSpec& spec, std::vector<float> mean = {},
                                   std::vector<float> std = {}) {

@@ -1,9 +1,9 @@
 #include "model/onnx/constants.h"
 
 #include <charconv>
+#include <limits>
 #include <utility>
 
-#include <limits>
 #include "base/arithmetic.h"
 #include "base/limits.h"
 

@@ -53,7 +53,7 @@ Result<std::shared_ptr<const Graph>> build_body(const GraphMessage& graph,
     reads.erase(graph.inputs[number].name);
   }
   for (const std::string& name : reads) {
-    const Tensor* tensor = name.empty() ? nullptr : outer.find(name);
+    const Tensor* tensor = outer.find(name);
     if (tensor != nullptr && tensor->is_constant) {
       inner.add_constant(name, *tensor);
     } else if (tensor != nullptr) {

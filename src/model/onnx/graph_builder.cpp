@@ -111,7 +111,7 @@ void GraphBuilder::bind(const std::string& symbol, int64_t size) {
 }
 
 const Tensor* GraphBuilder::find(const std::string& name) const {
-  const auto found = ids_.find(name);
+  const auto found = name.empty() ? ids_.end() : ids_.find(name);
   return found == ids_.end() ? nullptr : &graph_.tensors[found->second];
 }
 

@@ -2,11 +2,10 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include <memory>
 #include "base/limits.h"
 #include "model/model_file.h"
 #include "model/onnx/messages.h"
@@ -36,7 +35,7 @@ class GraphBuilder {
 
   // Gives a size to the dimensions that the file declares with this symbol.
   void bind(const std::string& symbol, int64_t size);
-  // Null if nothing has that name yet.
+  // Null if nothing has that name yet, and for the empty name of an operand that is left out.
   const Tensor* find(const std::string& name) const;
 
   void add_input(const std::string& name, Shape shape, DataType type);

@@ -178,7 +178,7 @@ Status lower_constant(Lowering& lowering) {
     lowering.move_to_operand(name, 0);
     if (lowering.operand(0) != nullptr) {
       Tensor tensor = *lowering.operand(0);
-      tensor.shape.resize(ends_with(name, "s") || tensor.count() > 1 ? 1 : 0);
+      tensor.shape.resize(ends_with(name, "s") || tensor.count() != 1 ? 1 : 0);
       lowering.builder.add_constant(node.outputs[0], std::move(tensor));
       return Status::ok();
     }

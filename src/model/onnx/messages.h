@@ -28,8 +28,6 @@ struct TensorMessage {
   Entries external;
 };
 
-using outcrop::Dimension;
-
 struct ValueMessage {
   std::string name;
   int element_type = 0;  // 0 for a sequence, a map or an optional.

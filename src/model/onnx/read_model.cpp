@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/environment.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "model/demands.h"
@@ -154,8 +155,7 @@ Result<ModelInfo> describe_model(const ModelMessage& model, const Graph& graph) 
   }
   if (const auto entry = model.metadata.find(kBatchSizeKey); entry != model.metadata.end()) {
     const std::string& text = entry->second;
-    info.batch_size = 0;
-    std::from_chars(text.data(), text.data() + text.size(), info.batch_size);
+    info.batch_size = parse_integer(text).value_or(0);
     if (info.batch_size < 1 || info.batch_size > limits::kLargestBatch) {
       return Status::invalid_model("the metadata '{}' is '{}', not a number from 1 to {}",
                                    kBatchSizeKey, text, limits::kLargestBatch);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <optional>
 #include <utility>
 
@@ -11,12 +10,15 @@
 namespace outcrop::onnx {
 namespace {
 
-// The int8 encoding that a QuantizeLinear or DequantizeLinear of `quantized` stands for, if there
-// is one. uint8 is int8 with another zero point.
-std::optional<Encoding> encoding_of(const Site& site, const Tensor& quantized) {
-  enum Operand : size_t { kScale = 1, kZeroPoint };
-  if (!site.node.problem.is_ok() || !site.has(0) || site.attributes().flag("block_size") ||
-      (quantized.type() != DataType::kInt8 && quantized.type() != DataType::kUInt8)) {
+struct Quantization {
+  float scale;
+  int64_t zero_point;
+};
+
+// That of a sound QuantizeLinear or DequantizeLinear, if it is one constant for the whole tensor.
+std::optional<Quantization> quantization_of(const Site& site) {
+  enum Operand : size_t { kValues, kScale, kZeroPoint };
+  if (!site.node.problem.is_ok() || !site.has(kValues)) {
     return std::nullopt;
   }
   const Result<std::vector<double>> scale = site.reals(kScale);
@@ -25,13 +27,23 @@ std::optional<Encoding> encoding_of(const Site& site, const Tensor& quantized) {
       zero_point.value().size() != 1) {
     return std::nullopt;
   }
-  const int64_t zero =
-      zero_point.value()[0] + (quantized.type() == DataType::kUInt8 ? INT8_MIN : 0);
-  const Encoding encoding = {DataType::kInt8, static_cast<float>(scale.value()[0]),
-                             static_cast<int32_t>(zero)};
+  const Quantization found = {static_cast<float>(scale.value()[0]), zero_point.value()[0]};
+  return std::isnormal(found.scale) ? std::optional(found) : std::nullopt;
+}
+
+// The int8 encoding that a QuantizeLinear or DequantizeLinear of `quantized` stands for, if there
+// is one. uint8 is int8 with another zero point.
+std::optional<Encoding> encoding_of(const Site& site, const Tensor& quantized) {
+  const std::optional<Quantization> given = quantization_of(site);
+  if (!given || site.attributes().flag("block_size") ||
+      (quantized.type() != DataType::kInt8 && quantized.type() != DataType::kUInt8)) {
+    return std::nullopt;
+  }
+  const int64_t zero = given->zero_point + (quantized.type() == DataType::kUInt8 ? INT8_MIN : 0);
+  const Encoding encoding = {DataType::kInt8, given->scale, static_cast<int32_t>(zero)};
   // With a scale of 1 it would pass for a tensor of integers.
-  const bool is_usable = std::isnormal(encoding.scale) && encoding.scale > 0 && zero >= INT8_MIN &&
-                         zero <= INT8_MAX && !is_plain_integer(encoding);
+  const bool is_usable =
+      encoding.scale > 0 && zero >= INT8_MIN && zero <= INT8_MAX && !is_plain_integer(encoding);
   return is_usable ? std::optional(encoding) : std::nullopt;
 }
 
@@ -88,23 +100,18 @@ class QuantizationFolder {
 
   // The input of a DequantizeLinear, or the output of a QuantizeLinear, takes over its scale.
   void quantize_port(TensorId port, bool is_input) {
-    const bool has_one_reader = is_input && readers_[port].size() == 1;
-    Node* node = has_one_reader ? readers_[port].front() : is_input ? nullptr : writers_[port];
-    if (node == nullptr || !is(*node, is_input ? "DequantizeLinear" : "QuantizeLinear") ||
-        !node->problem.is_ok()) {
+    Node* only_reader = readers_[port].size() == 1 ? readers_[port].front() : nullptr;
+    Node* node = is_input ? only_reader : writers_[port];
+    if (node == nullptr || !is(*node, is_input ? "DequantizeLinear" : "QuantizeLinear")) {
       return;
     }
-    const Site site = {graph_, *node};
-    const Result<std::vector<double>> scale = site.reals(1);
-    const Result<std::vector<int64_t>> zero_point = site.sizes(2, {0});
+    const std::optional<Quantization> given = quantization_of({graph_, *node});
     Encoding& encoding = graph_.tensors[port].encoding;
-    if (!scale.is_ok() || scale.value().size() != 1 || !zero_point.is_ok() ||
-        zero_point.value().size() != 1 || !std::isnormal(static_cast<float>(scale.value()[0])) ||
-        !can_hold(encoding.type, zero_point.value()[0])) {
+    if (!given || !can_hold(encoding.type, given->zero_point)) {
       return;
     }
-    encoding.scale = static_cast<float>(scale.value()[0]);
-    encoding.zero_point = static_cast<int32_t>(zero_point.value()[0]);
+    encoding.scale = given->scale;
+    encoding.zero_point = static_cast<int32_t>(given->zero_point);
     if (is_plain_integer(encoding)) {
       return;
     }

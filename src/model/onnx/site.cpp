@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/limits.h"
-#include "model/onnx/constants.h"
 
 namespace outcrop::onnx {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "base/limits.h"
@@ -23,9 +24,11 @@ struct Demands {
 };
 
 double volume_of(const Shape& shape, size_t first_axis = 0) {
+  // An attribute's list may have any length. Infinity times 0 is NaN, which exceeds no limit.
+  constexpr double kLargestVolume = 0x1p200;
   double volume = 1;
   for (size_t axis = first_axis; axis < shape.size(); ++axis) {
-    volume *= std::abs(static_cast<double>(shape[axis]));
+    volume = std::min(volume * std::abs(static_cast<double>(shape[axis])), kLargestVolume);
   }
   return volume;
 }

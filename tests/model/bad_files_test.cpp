@@ -90,21 +90,8 @@ TEST_CASE("a damaged file runs or is refused with one line") {
     const int64_t word = random.between(0, static_cast<int64_t>(model.size()) / 4 - 1);
     const int32_t value = random.pick({0, 1, 2, 3, 5, 8, 17, 100, -1, -9, INT32_MAX, INT32_MIN});
     std::memcpy(&model[4 * word], &value, sizeof(value));
-    rknn_context context = 0;
-    size_t lines = 0;
-    int code = 0;
-    {
-      LogCapture log;
-      code = rknn_init(&context, model.data(), model.size(), 0, nullptr);
-      code = code == RKNN_SUCC ? rknn_run(context, nullptr) : code;
-      lines = log.take_lines().size();
-    }
-    CAPTURE(round, word, value, code);
-    REQUIRE(lines == (code == RKNN_SUCC ? 0 : 1));
-    refused += code == RKNN_SUCC ? 0 : 1;
-    if (context != 0) {
-      rknn_destroy(context);
-    }
+    CAPTURE(round, word, value);
+    refused += runs_or_logs_one_line(std::move(model)) ? 0 : 1;
   }
   CHECK(refused > 1000);
 }
@@ -132,6 +119,25 @@ TEST_CASE("damage inside a layer is named") {
     writer.npu_design = "RKNPU z9";
     check_init_refusal(RKNN_ERR_FAIL, "'RKNPU z9'", writer.finish());
   }
+}
+
+TEST_CASE("a chain cannot unfold into a link for each of any number of operands") {
+  ModelWriter writer = small_network();
+  WrittenNode& chain = writer.nodes[0];
+  const int32_t weights = chain.inputs[1];
+  chain.op = "ConvPipline";
+  chain.inputs.resize(20000, weights);
+  check_init_refusal(RKNN_ERR_MODEL_INVALID, "unfolds to more than", writer.finish());
+}
+
+TEST_CASE("an attribute that overflows does not hide the work of other nodes") {
+  const ScopedVariable work("RKNN_MAX_WORK", "1");
+  const TensorSpec image = {{1, 1, 1000, 1000}};
+  std::vector<int64_t> kernel(20, INT64_MAX);
+  kernel.push_back(0);
+  ModelWriter writer;
+  writer.output(writer.node("MaxPool", {writer.input(image)}, {image}, {{"kernel_shape", kernel}}));
+  check_init_refusal(RKNN_ERR_MODEL_INVALID, "RKNN_MAX_WORK", writer.finish());
 }
 
 TEST_CASE("all unknown operators are named at once, as text") {

@@ -9,8 +9,8 @@
 namespace outcrop::rknn {
 namespace {
 
-// The chain's tasks with all their registers. Tasks alternate between two banks of registers, and
-// write only what changes in theirs.
+// The chain's task that reads `weights`, with all its registers. Tasks alternate between two banks
+// of registers, and write only what changes in theirs.
 Result<Task> complete_task_of(const FileNode& chain, const FileTensor& weights, File& file) {
   const auto reads_weights = [&](const auto& site) {
     const uint8_t* address = site.second.data();
@@ -62,6 +62,16 @@ Result<FileNode> describe_link(const Task& task) {
   return link;
 }
 
+// A link takes four bytes of the file, but goes through all of its chain's tasks and copies one.
+int64_t cost_of_link(const FileNode& chain, const File& file) {
+  constexpr int64_t kNodeAndTensorBytes = 1024;
+  int64_t bytes = kNodeAndTensorBytes + static_cast<int64_t>(file.constants_of_words.size());
+  for (const Task& task : chain.tasks) {
+    bytes += kCommandSize + task.words.size();
+  }
+  return bytes;
+}
+
 // The operands are the input, then weights and biases for each link, then the last link's addend.
 Result<std::vector<FileNode>> split_chain(const FileNode& chain, File& file) {
   const std::optional<NpuRegisters> npu = find_npu_registers(file.info.npu_design);
@@ -77,6 +87,13 @@ Result<std::vector<FileNode>> split_chain(const FileNode& chain, File& file) {
       file.tensors[chain.outputs[0]].element_type != file::ElementType::Int8) {
     return Status::unsupported("only chains of int8 convolutions for RK3588 are known");
   }
+  RETURN_IF_ERROR(limits::kNodes.check(static_cast<double>(starts.size())));
+  RETURN_IF_ERROR(
+      file.allowance.spend(static_cast<int64_t>(starts.size()) * cost_of_link(chain, file)));
+  // Only the integers pass between links, so any scale will do.
+  FileTensor between = file.tensors[chain.outputs[0]];
+  between.scale.resize(std::min<size_t>(between.scale.size(), 1));
+  between.streams.clear();
   std::vector<FileNode> links;
   for (const size_t start : starts) {
     const FileTensor weights = file.tensors[chain.inputs[start]];
@@ -96,13 +113,11 @@ Result<std::vector<FileNode>> split_chain(const FileNode& chain, File& file) {
     }
     link.outputs = chain.outputs;
     if (!is_last) {
-      // Only the integers pass between links, so any scale will do.
-      FileTensor between = file.tensors[chain.outputs[0]];
       between.name = link.name;
       between.shape[kChannelAxis] = weights.shape[0];
       between.zero_point = {TaskRegisters(task).get_signed(npu->output_zero_point)};
       link.outputs = {static_cast<int32_t>(file.tensors.size())};
-      file.tensors.push_back(std::move(between));
+      file.tensors.push_back(between);
     }
     links.push_back(std::move(link));
   }

@@ -84,13 +84,12 @@ Result<WeightForm> read_weight_form(const LayerSource& source, const FileTensor&
 // The stored slopes of a fused PRelu, one for each channel.
 Result<std::vector<double>> read_slopes(const LayerSource& source, size_t channels) {
   for (const int32_t index : source.node.inputs) {
-    if (source.file.tensors[index].kind != file::TensorKind::Constant) {
-      continue;
-    }
-    ASSIGN_OR_RETURN(const Tensor slopes, lift_constant(source.file.tensors[index]));
-    const std::vector<double> values = slopes.stored_values();
-    if (values.size() == 1 || values.size() == channels) {
-      return values.size() == 1 ? std::vector<double>(channels, values[0]) : values;
+    const FileTensor& operand = source.file.tensors[index];
+    const auto count = static_cast<size_t>(element_count(operand.shape));
+    if (operand.kind == file::TensorKind::Constant && (count == 1 || count == channels)) {
+      ASSIGN_OR_RETURN(const Tensor slopes, lift_constant(operand));
+      const std::vector<double> values = slopes.stored_values();
+      return count == 1 ? std::vector<double>(channels, values[0]) : values;
     }
   }
   return Status::invalid_model("its PRelu has no slopes for {} channels", channels);

@@ -12,13 +12,13 @@ Result<ChannelFunction> lift_batch_normalization(const Graph& graph, const Node&
 
   std::vector<double> stored[kOperandCount];
   for (size_t operand = kGain; operand < kOperandCount; ++operand) {
-    if (operand < node.inputs.size() && node.inputs[operand] != kNoTensor) {
-      stored[operand] = graph.tensors[node.inputs[operand]].stored_values();
-    }
-    if (channels == 0 || static_cast<int64_t>(stored[operand].size()) != channels) {
+    const TensorId id = operand < node.inputs.size() ? node.inputs[operand] : kNoTensor;
+    if (id == kNoTensor || !graph.tensors[id].is_constant ||
+        graph.tensors[id].count() != channels) {
       return Status::invalid_model("its operand {} is no constant for {} channels", operand,
                                    channels);
     }
+    stored[operand] = graph.tensors[id].stored_values();
   }
 
   ChannelFunction function;

@@ -1,11 +1,11 @@
 #include "model/external_data.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <memory>
 #include <utility>
 
-#include <algorithm>
 #include "base/limits.h"
 #include "base/text.h"
 

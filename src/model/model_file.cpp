@@ -72,8 +72,7 @@ Result<ModelFile> read_for_shapes(const ModelFile& model, const InputShapes& sha
   const TracedScope traced(Phase::kLoad, "runtime", "read for shapes");
   if (model.info.format == ModelFormat::kRknn) {
     ASSIGN_OR_RETURN(const size_t set, find_shape_set(model.info, shapes));
-    const bool is_borrower = model.weights.bytes.data() != model.contents.bytes.data();
-    return rknn::read_model(model.contents, is_borrower ? &model : nullptr, set);
+    return rknn::read_model(model.contents, model.borrows_weights() ? &model : nullptr, set);
   }
   RETURN_IF_ERROR(shapes.empty() ? Status::ok() : model.info.declared.check(shapes));
   if (model.info.format == ModelFormat::kOnnx) {

@@ -79,6 +79,8 @@ struct ModelFile {
   Graph graph;  // For one set of shapes.
   GraphOrigin origin = {};
   std::shared_ptr<const StoredLayers> stored = {};  // If it came from a compiled file.
+
+  bool borrows_weights() const { return weights.bytes.data() != contents.bytes.data(); }
 };
 
 // The bytes of a file, or of a range of it, with its path.

@@ -10,10 +10,9 @@
 #include "model/graph.h"
 #include "soc/npu_commands.h"
 #include "soc/npu_hardware.h"
+#include "soc/soc.h"
 
 namespace outcrop {
-
-inline constexpr int kMostNpuCores = 3;
 
 // Constants and tasks start on a multiple of this.
 inline constexpr int64_t kNpuAlignment = 64;

@@ -17,23 +17,24 @@ Result<int> resolve_core_mask(const SocInfo& soc, int mask, int compiler_version
   }
   if (std::find(std::begin(kMasks), std::end(kMasks), mask) == std::end(kMasks) ||
       mask > all_cores) {
-    return Status::unsupported("{} has {} cores and cannot run the mask {:#x}; use {}", soc.name,
-                               soc.npu_cores, mask, "RKNN_NPU_CORE_AUTO or RKNN_NPU_CORE_ALL");
+    return Status::unsupported(
+        "{} has {} cores and cannot run the mask {:#x}; use RKNN_NPU_CORE_AUTO or "
+        "RKNN_NPU_CORE_ALL",
+        soc.name, soc.npu_cores, mask);
   }
   if (is_single_core && (mask & (mask - 1)) != 0) {
     return Status::unsupported(
         "a model from toolkit 1.3.0 or older cannot run the mask {:#x}; choose one core, or "
-        "convert "
-        "it again",
+        "convert it again",
         mask);
   }
   return mask;
 }
 
 Status check_batch_core_count(int count) {
-  constexpr int kMostCores = 3;
-  if (count < 1 || count > kMostCores) {
-    return Status::unsupported("a batch cannot run on {} cores; pass 1 to {}", count, kMostCores);
+  if (count < 1 || count > kMostNpuCores) {
+    return Status::unsupported("a batch cannot run on {} cores; pass 1 to {}", count,
+                               kMostNpuCores);
   }
   return Status::ok();
 }

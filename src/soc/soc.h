@@ -10,6 +10,8 @@
 
 namespace outcrop {
 
+inline constexpr int kMostNpuCores = 3;
+
 // Which of the vendor's runtimes a SoC has. That decides most of its functions and queries.
 enum class Runtime {
   kFull,      // librknnrt.so

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <vector>
+
 #include "base/limits.h"
 
 namespace outcrop::rknn {

@@ -3,10 +3,10 @@
 
 #include <flatbuffers/flatbuffers.h>
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "base/bytes.h"
 
 namespace outcrop::rknn {

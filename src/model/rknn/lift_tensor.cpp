@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+
 #include "base/limits.h"
 
 namespace outcrop::rknn {

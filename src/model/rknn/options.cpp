@@ -29,10 +29,10 @@ void read_field(const flatbuffers::Table& table, flatbuffers::voffset_t slot,
 
 }  // namespace
 
-Status read_options(file::Options tag, const void* table, Attributes& attributes) {
+void read_options(file::Options tag, const void* table, Attributes& attributes) {
   if (table == nullptr || tag == file::Options::NONE) {
     attributes.set_origin(Attributes::Origin::kAbsent);
-    return Status::ok();
+    return;
   }
   // The verifier has not looked at such a table. Many operators can do without it, and a BSON
   // document repeats it.
@@ -40,14 +40,13 @@ Status read_options(file::Options tag, const void* table, Attributes& attributes
       member_of_union(*file::OptionsTypeTable(), static_cast<int64_t>(tag));
   if (type == nullptr) {
     attributes.set_origin(Attributes::Origin::kUnreadable);
-    return Status::ok();
+    return;
   }
   for (size_t field = 0; field < type->num_elems; ++field) {
     read_field(*static_cast<const flatbuffers::Table*>(table),
                flatbuffers::FieldIndexToOffset(field), type->type_codes[field], type->names[field],
                attributes);
   }
-  return Status::ok();
 }
 
 }  // namespace outcrop::rknn

@@ -1,12 +1,11 @@
 #pragma once
 
-#include "base/status.h"
 #include "model/attributes.h"
 #include "rknn_generated.h"
 
 namespace outcrop::rknn {
 
 // Adds the fields of a node's `options` union. `table` may be null.
-Status read_options(file::Options tag, const void* table, Attributes& attributes);
+void read_options(file::Options tag, const void* table, Attributes& attributes);
 
 }  // namespace outcrop::rknn

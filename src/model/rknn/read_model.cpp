@@ -1,5 +1,6 @@
 #include "model/rknn/read_model.h"
 
+#include <optional>
 #include <utility>
 
 #include "model/demands.h"
@@ -12,20 +13,21 @@
 namespace outcrop::rknn {
 namespace {
 
-Result<File> read_file_tables(Bytes bytes, const File* donor, size_t shape_set = 0) {
+// `donor` is the file with the weights that this one lacks, or null.
+Result<File> read_file_tables(Bytes bytes, const FileBytes* donor, size_t shape_set) {
+  std::optional<File> donated;
+  if (donor != nullptr) {
+    ASSIGN_OR_RETURN(donated, read_file_tables(donor->bytes, nullptr, 0));
+  }
   ASSIGN_OR_RETURN(const Container container, open_container(bytes));
-  return read_tables(container, donor, shape_set);
+  return read_tables(container, donated ? &*donated : nullptr, shape_set);
 }
 
 }  // namespace
 
 Result<ModelFile> read_model(FileBytes contents, const ModelFile* donor, size_t shape_set) {
-  std::optional<File> donated;
-  if (donor != nullptr) {
-    ASSIGN_OR_RETURN(donated, read_file_tables(donor->weights.bytes, nullptr));
-  }
-  ASSIGN_OR_RETURN(File file,
-                   read_file_tables(contents.bytes, donated ? &*donated : nullptr, shape_set));
+  const FileBytes* donated = donor != nullptr ? &donor->weights : nullptr;
+  ASSIGN_OR_RETURN(File file, read_file_tables(contents.bytes, donated, shape_set));
   split_chains(file);
   GraphOrigin origin;
   ASSIGN_OR_RETURN(Graph graph, lift_graph(file, origin));
@@ -37,13 +39,9 @@ Result<ModelFile> read_model(FileBytes contents, const ModelFile* donor, size_t 
 }
 
 Result<NpuProgram> read_npu_program(const ModelFile& model) {
-  std::optional<File> donated;
-  if (model.weights.bytes.data() != model.contents.bytes.data()) {
-    ASSIGN_OR_RETURN(donated, read_file_tables(model.weights.bytes, nullptr));
-  }
-  ASSIGN_OR_RETURN(
-      const File file,
-      read_file_tables(model.contents.bytes, donated ? &*donated : nullptr, model.info.shape_set));
+  const FileBytes* donated = model.borrows_weights() ? &model.weights : nullptr;
+  ASSIGN_OR_RETURN(const File file,
+                   read_file_tables(model.contents.bytes, donated, model.info.shape_set));
   return assemble_program(file, model);
 }
 

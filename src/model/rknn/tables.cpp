@@ -133,9 +133,8 @@ Result<FileNode> read_node(const NodeTable& table, const File& file) {
   node.is_for_npu = table.target() == file::Target::Npu;
   ASSIGN_OR_RETURN(node.inputs, read_indices(table.inputs(), file));
   ASSIGN_OR_RETURN(node.outputs, read_indices(table.outputs(), file));
-  const Status options = read_options(table.options_type(), table.options(), node.attributes);
-  const Status document = read_bson_attributes(bytes_of(table.attributes()), node.attributes);
-  node.problem = options.is_ok() ? document : options;
+  read_options(table.options_type(), table.options(), node.attributes);
+  node.problem = read_bson_attributes(bytes_of(table.attributes()), node.attributes);
   return node;
 }
 

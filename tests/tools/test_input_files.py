@@ -184,6 +184,14 @@ class FreeAxes(Case):
         self.refuse("any size for a 0", "run", model, self.saved(np.zeros((1, 4, 4, 4))))
         self.refuse("has free axes", "bench", model)
 
+    def test_those_of_a_source_take_the_sizes_of_the_model(self):
+        fixed = tiny_onnx.identity(self.folder / "fixed.onnx", [1, 3, 4, 5])
+        free = tiny_onnx.identity(self.folder / "free.onnx", ["batch", 3, "rows", "columns"])
+        array = self.saved(np.arange(60).reshape(1, 3, 4, 5))
+        report = self.report("compare", fixed, array, "--source", free)
+        self.assertEqual((report["worst_output_error"], len(report["layers"])), (0, 1))
+        self.refuse("has free axes", "compare", free, array, "--source", fixed)
+
 
 class Labels(Case):
     names = (DEMO / "labels.txt").read_text().replace("T-shirt", "T恤").splitlines()

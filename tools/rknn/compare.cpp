@@ -31,10 +31,14 @@ Result<Comparison> compare_with_backend(const Model& model, const std::vector<Va
 Result<Comparison> make_comparison(const CompareOptions& options) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Session> emulated,
                    Session::open_on("emulator", options.model));
+  ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, load_for_emulator(options.model));
+  if (model->info().awaits_shapes) {
+    return Status::invalid_argument(
+        "the model has free axes, which only its source may have; export it with fixed sizes");
+  }
   ASSIGN_OR_RETURN(const std::vector<Input> inputs,
                    read_inputs(emulated->input_attrs(), options.inputs, options.pictures));
   RETURN_IF_ERROR(emulated->infer(inputs));
-  ASSIGN_OR_RETURN(const std::shared_ptr<const Model> model, load_for_emulator(options.model));
   const std::vector<Values> values = normalize(*model, inputs);
   return options.source.empty() ? compare_with_backend(*model, values, *emulated, inputs, options)
                                 : compare_with_source(*model, values, options.source);

@@ -35,7 +35,7 @@ Result<std::shared_ptr<const Model>> load_source(const std::string& path, const 
   }
   ASSIGN_OR_RETURN(const FileBytes bytes, read_model_bytes(path));
   Result<ModelFile> file = read_model_file(bytes);
-  if (!file.is_ok() && onnx::is_model(bytes.bytes)) {
+  if (onnx::is_model(bytes.bytes) && (!file.is_ok() || file.value().info.awaits_shapes)) {
     file = onnx::read_model(bytes, shapes);
   }
   RETURN_IF_ERROR(file.status().within(path));

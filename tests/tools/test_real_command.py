@@ -1,4 +1,4 @@
-"""The rknn command on a dynamic model and on one with a custom operator."""
+"""The rknn command on real models: a dynamic one, a small SoC's, and one with a custom operator."""
 
 import unittest
 from pathlib import Path
@@ -39,6 +39,16 @@ class DynamicShapes(Case):
         layers = self.report("bench", self.model, "--shape-set", "1", "--runs", "1")["layers"]
         self.assertIn("120,120", layers[0]["inputs"] + layers[0]["outputs"])
         self.refuse("its last is 1", "bench", self.model, "--shape-set", "2")
+
+
+class SmallSocs(Case):
+    def test_the_arrays_of_a_folder_may_differ_in_type(self):
+        case = CORPUS / "op_conv_squeeze_transpose_rv1103"
+        for name, dtype in {"a": np.uint8, "b": np.float32, "c": np.uint8}.items():
+            self.saved(np.load(case / "input_0.npy").astype(dtype), f"{name}.npy")
+        runs = self.report("run", case / "model.rknn", self.folder)["runs"]
+        best = [run["outputs"][0]["top"][0]["index"] for run in runs]
+        self.assertEqual(best, [best[0]] * 3)
 
 
 class Plugins(Case):

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "core/tensor_attr.h"
 #include "kernels/channel_transform.h"
@@ -129,6 +130,10 @@ Status Session::infer(const std::vector<Input>& inputs) {
 
 Result<uint8_t*> Session::bind(size_t slot, rknn_tensor_attr attr, int64_t size) {
   rknn_tensor_mem*& memory = memories_[slot];
+  // The files of one folder may be of different types.
+  if (memory != nullptr && memory->size < size) {
+    RETURN_IF_ERROR(checked(rknn_destroy_mem(context_, std::exchange(memory, nullptr))));
+  }
   if (memory == nullptr) {
     memory = rknn_create_mem(context_, static_cast<uint32_t>(size));
   }

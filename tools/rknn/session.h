@@ -53,7 +53,7 @@ class Session {
   Status query(rknn_query_cmd command, Answer& answer) const;
   Status infer_in_general_flow(const std::vector<Input>& inputs);
   Status infer_in_zero_copy_flow(const std::vector<Input>& inputs);
-  // Binds the memory in `slot`, which it allocates the first time.
+  // Binds the memory in `slot`, which it allocates if there is none, or too little.
   Result<uint8_t*> bind(size_t slot, rknn_tensor_attr attr, int64_t size);
 
   rknn_context context_ = 0;

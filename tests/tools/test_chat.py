@@ -65,6 +65,13 @@ class Conversations(Case):
         self.assertEqual((done.returncode, len(done.stderr.splitlines())), (1, 1))
         self.assertEqual(json.loads(done.stdout)["text"], self.replies("Hello")[0]["text"])
 
+    def test_a_reply_that_cannot_be_written_is_an_error(self):
+        command = [BUILD / "rknn", "chat", self.model, "--max-tokens=1", "--prompt", "Hi"]
+        with open("/dev/full", "w") as full:
+            done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, check=False)
+        self.assertEqual(done.returncode, 1)
+        self.assertIn(b"cannot write the result", done.stderr)
+
     def test_text_cannot_steer_the_terminal(self):
         options = ["--plain", "--max-tokens=1", "--prompt", "\x1b[2Ja\tb\nc"]
         self.assertIn("\\x1b[2Ja\tb\nc", self.succeed("chat", self.model, *options))

@@ -69,6 +69,8 @@ class CommandLine {
     }
     if (std::fflush(stdout) != 0) {
       status_ = Status::error(RKNN_ERR_FAIL, "cannot write the result: {}", errno_text(errno));
+    } else if (std::ferror(stdout) != 0) {  // A command has flushed it before, and errno is gone.
+      status_ = Status::error(RKNN_ERR_FAIL, "cannot write the result");
     }
     // An error without words is the runtime's, which has logged it.
     if (!status_.message().empty()) {

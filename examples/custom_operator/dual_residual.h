@@ -11,6 +11,10 @@ extern "C" {
 rknn_custom_op* dual_residual_on_cpu(void);
 rknn_custom_op* dual_residual_on_gpu(void);
 
+/* A model file may give a node any tensors. This operator needs two and two, all of one size. */
+int dual_residual_fits(const rknn_custom_op_tensor* inputs, uint32_t n_inputs,
+                       const rknn_custom_op_tensor* outputs, uint32_t n_outputs);
+
 /* From inside a callback. */
 float dual_residual_alpha(rknn_custom_op_context* op_ctx);
 

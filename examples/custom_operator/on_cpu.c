@@ -5,6 +5,16 @@ static float* floats_of(const rknn_custom_op_tensor* tensor) {
   return (float*)((char*)tensor->mem.virt_addr + tensor->mem.offset);
 }
 
+int dual_residual_fits(const rknn_custom_op_tensor* inputs, uint32_t n_inputs,
+                       const rknn_custom_op_tensor* outputs, uint32_t n_outputs) {
+  if (n_inputs != 2 || n_outputs != 2) {
+    return 0;
+  }
+  const uint32_t count = inputs[0].attr.n_elems;
+  return inputs[1].attr.n_elems == count && outputs[0].attr.n_elems == count &&
+         outputs[1].attr.n_elems == count;
+}
+
 float dual_residual_alpha(rknn_custom_op_context* op_ctx) {
   rknn_custom_op_attr alpha;
   rknn_custom_op_get_op_attr(op_ctx, "alpha", &alpha);
@@ -13,7 +23,7 @@ float dual_residual_alpha(rknn_custom_op_context* op_ctx) {
 
 static int compute(rknn_custom_op_context* op_ctx, rknn_custom_op_tensor* inputs, uint32_t n_inputs,
                    rknn_custom_op_tensor* outputs, uint32_t n_outputs) {
-  if (n_inputs != 2 || n_outputs != 2) {
+  if (!dual_residual_fits(inputs, n_inputs, outputs, n_outputs)) {
     return -1;
   }
   const float alpha = dual_residual_alpha(op_ctx);

@@ -21,7 +21,8 @@ static __typeof__(clEnqueueNDRangeKernel)* enqueue_kernel;
 /* A node's kernel and buffers are its own and never change, so the arguments are set once. */
 static int init(rknn_custom_op_context* op_ctx, rknn_custom_op_tensor* inputs, uint32_t n_inputs,
                 rknn_custom_op_tensor* outputs, uint32_t n_outputs) {
-  if (n_inputs != 2 || n_outputs != 2 || set_kernel_arg == NULL || enqueue_kernel == NULL) {
+  if (!dual_residual_fits(inputs, n_inputs, outputs, n_outputs) || set_kernel_arg == NULL ||
+      enqueue_kernel == NULL) {
     return -1;
   }
   const rknn_custom_op_tensor* tensors[TENSORS] = {&inputs[0], &inputs[1], &outputs[0],

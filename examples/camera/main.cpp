@@ -2,12 +2,12 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 
 #include "camera/source.h"
+#include "common/interrupt.h"
 #include "common/labels.h"
 #include "common/scores.h"
 
@@ -16,14 +16,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using Milliseconds = std::chrono::duration<double, std::milli>;
-
-// Ctrl-C ends the loop after the next frame, so that the summary is printed. A second one kills.
-volatile std::sig_atomic_t is_interrupted = 0;
-
-void note_interrupt(int signal) {
-  is_interrupted = 1;
-  std::signal(signal, SIG_DFL);
-}
 
 struct Options {
   std::string model;
@@ -147,7 +139,7 @@ int run(int argc, char** argv) {
   CLI11_PARSE(app, argc, argv);
   options.pixels = formats.at(format);
   options.allocator = allocators.at(allocator);
-  std::signal(SIGINT, note_interrupt);
+  catch_first_interrupt();
   classify_frames(options);
   return EXIT_SUCCESS;
 }

@@ -3,24 +3,18 @@
 
 #include <algorithm>
 #include <cctype>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "common/interrupt.h"
+#include "rknn.hpp"
 #include "rknn_text.h"
 
+namespace example {
 namespace {
-
-// Ctrl-C ends the text after the next step, so that the summary is printed. A second one kills.
-volatile std::sig_atomic_t is_interrupted = 0;
-
-void note_interrupt(int signal) {
-  is_interrupted = 1;
-  std::signal(signal, SIG_DFL);
-}
 
 struct Options {
   std::string model;
@@ -34,13 +28,6 @@ void check(int code) {
   if (code != RKNN_SUCC) {
     std::exit(EXIT_FAILURE);
   }
-}
-
-template <typename Struct>
-Struct sized() {
-  Struct zeroed{};
-  zeroed.struct_size = sizeof(zeroed);
-  return zeroed;
 }
 
 // Without the control characters, which a terminal would obey.
@@ -66,7 +53,7 @@ void print_tokens(rknn_text_model model, const std::string& text) {
 
 // The result is the reason for which the text ended.
 int stream(rknn_text_generation generation, const Options& options) {
-  auto update = sized<rknn_text_update>();
+  auto update = rknn::defaults<rknn_text_update>();
   while (update.finish_reason == RKNN_TEXT_NOT_FINISHED) {
     std::fflush(stdout);
     if (is_interrupted != 0) {
@@ -98,9 +85,9 @@ void print_summary(rknn_text_model model, rknn_text_generation generation, int r
                    uint32_t max_tokens) {
   constexpr double kMegabyte = 1e6;
   constexpr double kPercent = 100;
-  auto info = sized<rknn_text_model_info>();
+  auto info = rknn::defaults<rknn_text_model_info>();
   check(rknn_text_model_get_info(model, &info));
-  auto done = sized<rknn_text_statistics>();
+  auto done = rknn::defaults<rknn_text_statistics>();
   check(rknn_text_generation_get_statistics(generation, &done));
   const auto per = [](double amount, double seconds) { return seconds > 0 ? amount / seconds : 0; };
   std::fprintf(stderr, "weights: %.1f MB\n", static_cast<double>(info.weight_bytes) / kMegabyte);
@@ -119,12 +106,12 @@ void continue_prompt(const Options& options) {
   check(rknn_text_model_load(options.model.c_str(), nullptr, &model));
   rknn_text_decoder decoder = 0;
   check(rknn_text_decoder_create(model, nullptr, &decoder));
-  auto limits = sized<rknn_text_generation_options>();
+  auto limits = rknn::defaults<rknn_text_generation_options>();
   limits.max_tokens = std::max(options.max_tokens, 1);  // To the library, 0 is no limit.
   rknn_text_generation generation = 0;
   check(rknn_text_generate(decoder, options.prompt.c_str(), &limits, &generation));
 
-  std::signal(SIGINT, note_interrupt);
+  catch_first_interrupt();
   if (options.prints_numbers) {
     print_tokens(model, options.prompt);
   } else {
@@ -156,10 +143,11 @@ int run(int argc, char** argv) {
 }
 
 }  // namespace
+}  // namespace example
 
 int main(int argc, char** argv) {
   try {
-    return run(argc, argv);
+    return example::run(argc, argv);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return EXIT_FAILURE;

@@ -7,6 +7,7 @@
 #include <iterator>
 
 #include "base/text.h"
+#include "rknn.hpp"
 #include "rknn/checked.h"
 #include "rknn/commands.h"
 #include "rknn/report.h"
@@ -50,13 +51,6 @@ struct TextHandle {
   }
 };
 
-template <typename Struct>
-Struct sized() {
-  Struct zeroed{};
-  zeroed.struct_size = sizeof(Struct);
-  return zeroed;
-}
-
 // A model's text keeps its lines and tabs, but cannot steer the terminal.
 void print_safely(std::string_view text) {
   while (!text.empty()) {
@@ -71,7 +65,7 @@ void print_safely(std::string_view text) {
 struct Reply {
   std::string text;
   int finish_reason = RKNN_TEXT_NOT_FINISHED;
-  rknn_text_statistics statistics = sized<rknn_text_statistics>();
+  rknn_text_statistics statistics = ::rknn::defaults<rknn_text_statistics>();
 };
 
 Json describe(const Reply& reply) {
@@ -91,10 +85,10 @@ class Conversation {
   explicit Conversation(const ChatOptions& options) : options_(options) {}
 
   Status open() {
-    auto loading = sized<rknn_text_model_options>();
+    auto loading = ::rknn::defaults<rknn_text_model_options>();
     loading.chat_format = options_.chat_format.empty() ? nullptr : options_.chat_format.c_str();
     RETURN_IF_ERROR(checked(rknn_text_model_load(options_.model.c_str(), &loading, &model_.value)));
-    auto info = sized<rknn_text_model_info>();
+    auto info = ::rknn::defaults<rknn_text_model_info>();
     RETURN_IF_ERROR(checked(rknn_text_model_get_info(model_.value, &info)));
     is_chat_ = !options_.is_plain && *info.chat_format != '\0';
     if (!is_chat_ && !options_.system.empty()) {
@@ -119,7 +113,7 @@ class Conversation {
       if (is_interrupted != 0) {
         RETURN_IF_ERROR(checked(rknn_text_generation_cancel(generation.value)));
       }
-      auto update = sized<rknn_text_update>();
+      auto update = ::rknn::defaults<rknn_text_update>();
       RETURN_IF_ERROR(checked(rknn_text_generation_next(generation.value, &update)));
       reply.text.append(update.text, update.text_size);
       reply.finish_reason = update.finish_reason;
@@ -142,7 +136,7 @@ class Conversation {
     for (const std::string& stop : options_.stops) {
       stops.push_back(stop.c_str());
     }
-    auto sampling = sized<rknn_text_generation_options>();
+    auto sampling = ::rknn::defaults<rknn_text_generation_options>();
     sampling.max_tokens = options_.max_tokens;
     sampling.temperature = options_.temperature;
     sampling.top_k = options_.top_k;

@@ -1,7 +1,6 @@
 // How far two results lie apart: those of a whole network, or of each layer.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 

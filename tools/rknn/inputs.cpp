@@ -76,6 +76,17 @@ Result<Input> parse_input(Bytes file, const rknn_tensor_attr& attr, PictureOptio
   return Input{std::move(array), *layout};
 }
 
+// The input's own shape is best, then that in NCHW, then any other that can be passed.
+double misfit_of(const Shape& shape, const rknn_tensor_attr& attr) {
+  if (shape == shape_of(attr)) {
+    return 0;
+  }
+  if (shape == nchw_shape_of(attr)) {
+    return 1;
+  }
+  return layout_of(shape, attr) ? 2 : HUGE_VAL;
+}
+
 // For each set, how far the file is from the input's shape. Infinite if it cannot be passed.
 Result<std::vector<double>> misfits_of(Bytes file, const std::vector<ShapeSet>& sets,
                                        size_t input) {
@@ -83,10 +94,7 @@ Result<std::vector<double>> misfits_of(Bytes file, const std::vector<ShapeSet>& 
   if (is_npy(file)) {
     ASSIGN_OR_RETURN(const Array array, parse_npy(file));
     for (const ShapeSet& set : sets) {
-      const rknn_tensor_attr& attr = set[input];
-      const bool is_exact = array.shape == shape_of(attr);
-      const bool is_nchw = array.shape == nchw_shape_of(attr);
-      misfits.push_back(is_exact ? 0 : is_nchw ? 1 : layout_of(array.shape, attr) ? 2 : HUGE_VAL);
+      misfits.push_back(misfit_of(array.shape, set[input]));
     }
     return misfits;
   }
@@ -147,6 +155,27 @@ Status check_file_count(const ShapeSet& attrs, const std::vector<std::string>& p
   return Status::ok();
 }
 
+// Noise, of the type that a program would pass.
+std::vector<Input> make_up_inputs(const ShapeSet& attrs) {
+  std::minstd_rand random;
+  std::uniform_real_distribution<double> fraction(0, 1);
+  std::vector<Input> inputs;
+  for (const rknn_tensor_attr& attr : attrs) {
+    const auto own_type = static_cast<DataType>(attr.type);
+    const bool holds_reals = is_float(own_type) || size_of(own_type) == 1;
+    const DataType real_type = takes_pictures(attr) ? DataType::kUInt8 : DataType::kFloat32;
+    Array array = Array::zeros(holds_reals && own_type != DataType::kBool ? real_type : own_type,
+                               shape_of(attr));
+    // Indices stay 0, which is always in range.
+    for (int64_t i = 0; holds_reals && i < array.count(); ++i) {
+      const double range = array.type == DataType::kUInt8 ? UINT8_MAX : 1;
+      store_element(array.type, array.bytes.data(), i, fraction(random) * range);
+    }
+    inputs.push_back({std::move(array), attr.fmt});
+  }
+  return inputs;
+}
+
 }  // namespace
 
 Shape shape_of(const rknn_tensor_attr& attr) { return {attr.dims, attr.dims + attr.n_dims}; }
@@ -203,26 +232,6 @@ Result<ShapeSet> fill_free_axes(ShapeSet attrs, const std::vector<std::string>& 
     RETURN_IF_ERROR(fill_from_file(file.bytes(), attrs[i]).within(paths[i]));
   }
   return attrs;
-}
-
-std::vector<Input> make_up_inputs(const ShapeSet& attrs) {
-  std::minstd_rand random;
-  std::uniform_real_distribution<double> fraction(0, 1);
-  std::vector<Input> inputs;
-  for (const rknn_tensor_attr& attr : attrs) {
-    const auto own_type = static_cast<DataType>(attr.type);
-    const bool holds_reals = is_float(own_type) || size_of(own_type) == 1;
-    const DataType real_type = takes_pictures(attr) ? DataType::kUInt8 : DataType::kFloat32;
-    Array array = Array::zeros(holds_reals && own_type != DataType::kBool ? real_type : own_type,
-                               shape_of(attr));
-    // Indices stay 0, which is always in range.
-    for (int64_t i = 0; holds_reals && i < array.count(); ++i) {
-      const double range = array.type == DataType::kUInt8 ? UINT8_MAX : 1;
-      store_element(array.type, array.bytes.data(), i, fraction(random) * range);
-    }
-    inputs.push_back({std::move(array), attr.fmt});
-  }
-  return inputs;
 }
 
 Result<std::vector<Input>> read_or_make_up_inputs(const ShapeSet& attrs,

@@ -35,9 +35,6 @@ Result<size_t> choose_shape_set(const std::vector<ShapeSet>& sets,
 // Gives each axis of size 0, which is a free one of an ONNX file, the size that its file has.
 Result<ShapeSet> fill_free_axes(ShapeSet attrs, const std::vector<std::string>& paths);
 
-// Noise, of the type that a program would pass.
-std::vector<Input> make_up_inputs(const ShapeSet& attrs);
-
 // Noise if there are no paths.
 Result<std::vector<Input>> read_or_make_up_inputs(const ShapeSet& attrs,
                                                   const std::vector<std::string>& paths);

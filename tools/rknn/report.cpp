@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <vector>
 
 #include "base/text.h"
 
@@ -61,6 +62,23 @@ bool is_table(const Json& value) {
   return value.is_array() && (value.empty() || value.front().is_object());
 }
 
+// An object's members as lines of "key  value", and each list of objects as a table below them.
+void print_document(const Json& document) {
+  Lines lines;
+  for (const auto& member : document.items()) {
+    if (!is_table(member.value()) && !text_of(member.value()).empty()) {
+      lines.push_back({heading(member.key()), text_of(member.value())});
+    }
+  }
+  print_columns(lines);
+  for (const auto& member : document.items()) {
+    if (is_table(member.value()) && !member.value().empty()) {
+      fmt::print("\n{}\n", heading(member.key()));
+      print_table(member.value());
+    }
+  }
+}
+
 }  // namespace
 
 void print_problem(const std::string& message) {
@@ -89,22 +107,6 @@ void print_table(const Json& rows) {
     }
   }
   print_columns(lines);
-}
-
-void print_document(const Json& document) {
-  Lines lines;
-  for (const auto& member : document.items()) {
-    if (!is_table(member.value()) && !text_of(member.value()).empty()) {
-      lines.push_back({heading(member.key()), text_of(member.value())});
-    }
-  }
-  print_columns(lines);
-  for (const auto& member : document.items()) {
-    if (is_table(member.value()) && !member.value().empty()) {
-      fmt::print("\n{}\n", heading(member.key()));
-      print_table(member.value());
-    }
-  }
 }
 
 void print_report(const Json& document, bool as_json) {

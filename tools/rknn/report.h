@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include <string>
-#include <vector>
 
 namespace outcrop::tool {
 
@@ -19,9 +18,6 @@ void print_json_line(const Json& document);
 
 // A list of objects as aligned columns, under the keys of the first.
 void print_table(const Json& rows);
-
-// An object's members as lines of "key  value", and each list of objects as a table below them.
-void print_document(const Json& document);
 
 // A command's result, in the form that --json chooses.
 void print_report(const Json& document, bool as_json);

@@ -208,12 +208,9 @@ Name trimmed(Exporter& exporter, const Name& value, const Window& window, const 
       "Slice", {value, exporter.integers(Shape(kImageRank, 0)), exporter.integers(output)});
 }
 
-Result<Name> export_convolution(Exporter& exporter, const Node& node) {
+Result<Name> export_convolution(Exporter& exporter, const Node& node,
+                                const Convolution& convolution) {
   constexpr size_t kAddend = 1;
-  if (!node.convolution) {
-    return Status::unsupported("the reader has not lifted it");
-  }
-  const Convolution& convolution = *node.convolution;
   const Tensor& input = exporter.graph().tensors[node.inputs[0]];
   const Shape& shape = exporter.graph().tensors[node.outputs[0]].shape;
   const int64_t outputs = shape[kChannelAxis];

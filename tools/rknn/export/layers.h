@@ -6,7 +6,8 @@
 namespace outcrop::tool {
 
 // Both give the node's real result, but for its final bounds.
-Result<Name> export_convolution(Exporter& exporter, const Node& node);
+Result<Name> export_convolution(Exporter& exporter, const Node& node,
+                                const Convolution& convolution);
 Name export_channel_function(Exporter& exporter, const Node& node);
 
 // ONNX's attributes for a window, with the padding behind that gives at least this output.

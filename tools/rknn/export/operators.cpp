@@ -406,7 +406,7 @@ Status export_node(Exporter& exporter, const Node& node) {
   exporter.begin(node.name);
   Translation step(exporter, node);
   if (node.convolution) {
-    ASSIGN_OR_RETURN(const Name value, export_convolution(exporter, node));
+    ASSIGN_OR_RETURN(const Name value, export_convolution(exporter, node, *node.convolution));
     return step.define(value, kReal);
   }
   if (node.op == kChannelFunctionOp) {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 BUILD = Path(os.environ["OUTCROP_BUILD"])
 FILES = [BUILD / "rknn", *BUILD.glob("*.so")]
-DEBIAN_11_GLIBC = (2, 31)
+OLDEST_GLIBC = (2, 28)  # As docs/installing.md promises.
 LARGEST_BYTES = {"aarch64": {"librknnrt.so": 3_500_000}, "armhf": {"librknnmrt.so": 1_200_000}}
 
 
@@ -21,7 +21,7 @@ class Release(unittest.TestCase):
         for path in FILES:
             versions = re.findall(r"Name: GLIBC_(\d+)\.(\d+)", read_elf("--version-info", path))
             newest = max((int(major), int(minor)) for major, minor in versions)
-            self.assertLessEqual(newest, DEBIAN_11_GLIBC, path)
+            self.assertLessEqual(newest, OLDEST_GLIBC, path)
 
     def test_nothing_is_needed_but_the_c_library(self):
         for path in FILES:

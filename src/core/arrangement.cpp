@@ -31,10 +31,7 @@ Arrangement Arrangement::nc1hwc2(const Shape& image, int64_t blocks, int64_t sur
 
 bool Arrangement::places_alike(const Arrangement& other, const Shape& image) const {
   const int64_t channels = image[kChannelAxis];
-  const auto has_adjacent_channels = [&](const Arrangement& order) {
-    return channels <= order.block_channels || order.block == order.block_channels;
-  };
-  const bool are_channels_alike = (has_adjacent_channels(*this) && has_adjacent_channels(other)) ||
+  const bool are_channels_alike = (has_adjacent(channels) && other.has_adjacent(channels)) ||
                                   (block_channels == other.block_channels && block == other.block);
   return are_channels_alike && (image[kBatchAxis] == 1 || sample == other.sample) &&
          (image[kRowAxis] == 1 || row == other.row) &&

@@ -29,6 +29,12 @@ struct Arrangement {
   // The elements that a buffer needs, with all padding.
   int64_t count(const Shape& image) const { return image[kBatchAxis] * sample; }
 
+  // The pixels that a row has room for.
+  int64_t w_stride() const { return row / column; }
+  // Whether that many channels of a pixel lie side by side.
+  bool has_adjacent(int64_t channels) const {
+    return channels <= block_channels || block == block_channels;
+  }
   // Whether each element of `image` has the same place in both.
   bool places_alike(const Arrangement& other, const Shape& image) const;
 

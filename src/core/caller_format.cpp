@@ -28,12 +28,10 @@ Result<DataType> input_type(const Endpoint& input, int number, Checker& checker)
                                     input.describe(), number);
   }
   // Other types would be converted, but here a wrong type is far more likely a forgotten field.
-  const Encoding stored = input.tensor().encoding;
-  const bool holds_reals =
-      is_float(stored.type) || stored.type == DataType::kInt8 || stored != Encoding{stored.type};
-  if (!holds_reals && type != stored.type && type != input.port().reported_type) {
+  const DataType stored = input.tensor().type();
+  if (input.holds_integers() && type != stored && type != input.port().reported_type) {
     return Status::invalid_argument("{} takes only {}, but `type` says {}", input.describe(),
-                                    name_of(stored.type), name_of(*type));
+                                    name_of(stored), name_of(*type));
   }
   if (!is_documented(input, *type)) {
     RETURN_IF_ERROR(checker.found(
@@ -74,7 +72,7 @@ Result<DataFormat> bound_input_format(const Endpoint& input, const rknn_tensor_a
                                       Checker& checker) {
   const Shape& image = input.image();
   DataFormat format = native_format(input);
-  const int64_t native_columns = format.arrangement.row / format.arrangement.column;
+  const int64_t native_columns = format.arrangement.w_stride();
   const bool is_nhwc = attr.pass_through != 0
                            ? input.native_format() == RKNN_TENSOR_NHWC
                            : is_image(input.shape()) && number_in(attr.fmt) == RKNN_TENSOR_NHWC;
@@ -83,8 +81,10 @@ Result<DataFormat> bound_input_format(const Endpoint& input, const rknn_tensor_a
   const int64_t given_columns = attr.pass_through != 0 ? native_columns : attr.w_stride;
   const int64_t rows = given_rows == 0 ? image[kRowAxis] : given_rows;
   const int64_t columns = !is_nhwc || given_columns == 0 ? image[kColumnAxis] : given_columns;
-  if (rows < image[kRowAxis] || columns < image[kColumnAxis] ||
-      static_cast<double>(rows) * static_cast<double>(columns) > UINT32_MAX) {
+  // Real, so that it cannot overflow. No rknn_tensor_mem has more than UINT32_MAX bytes.
+  const double elements = static_cast<double>(rows) * static_cast<double>(columns) *
+                          static_cast<double>(image[kBatchAxis] * image[kChannelAxis]);
+  if (rows < image[kRowAxis] || columns < image[kColumnAxis] || elements > UINT32_MAX) {
     return Status::invalid_argument("{} is {}x{}, which w_stride {} and h_stride {} do not fit",
                                     input.describe(), image[kColumnAxis], image[kRowAxis], columns,
                                     rows);
@@ -108,14 +108,16 @@ Result<DataFormat> bound_input_format(const Endpoint& input, const rknn_tensor_a
 
 Result<DataFormat> bound_output_format(const Endpoint& output, const rknn_tensor_attr& attr) {
   const DataType stored = output.tensor().type();
-  const DataType type = data_type_of_api(number_in(attr.type)).value_or(DataType::kBool);
+  const std::optional<DataType> asked = data_type_of_api(number_in(attr.type));
   const bool has_float32 = output.soc().has_general_flow();
-  if (number_in(attr.type) != static_cast<int>(stored) && type != DataType::kFloat16 &&
-      !(type == DataType::kFloat32 && has_float32)) {
+  const bool is_offered = asked == stored || asked == DataType::kFloat16 ||
+                          (asked == DataType::kFloat32 && has_float32);
+  if (!asked || !is_offered) {
     return Status::invalid_argument("on {}, {} cannot be written as type {}; keep {}{}",
                                     output.soc().name, output.describe(), number_in(attr.type),
                                     name_of(stored), has_float32 ? ", or take float32" : "");
   }
+  const DataType type = *asked;
   const Shape& image = output.image();
   DataFormat format = {type, is_stored_type(output, type), Arrangement::nchw(image)};
   const int order = is_image(output.shape()) ? number_in(attr.fmt) : RKNN_TENSOR_UNDEFINED;

@@ -87,10 +87,8 @@ Conversion::Conversion(const Shape& image, const DataFormat& source, const DataF
   }
   for (Side* side : {&source_, &target_}) {
     const Arrangement& order = side->format.arrangement;
-    const bool are_channels_adjacent =
-        channels_ <= order.block_channels || order.block == order.block_channels;
     side->has_dense_pixels =
-        are_channels_adjacent && (line_pixels_ == 1 || order.column == channels_);
+        order.has_adjacent(channels_) && (line_pixels_ == 1 || order.column == channels_);
   }
   is_plain_copy_ = !transform_ && source.arrangement == target.arrangement &&
                    source.arrangement.count(image) == element_count(image);

@@ -38,6 +38,10 @@ class Endpoint {
   // Elements of the tensor's type in one block of channels, and in the unit of a padded row.
   int64_t atom() const;
 
+  // Indices, counts or truth values, which no reals can stand in for. An int8 tensor is quantised.
+  bool holds_integers() const {
+    return is_plain_integer(tensor_->encoding) && tensor_->type() != DataType::kInt8;
+  }
   // How the NPU reads or writes it.
   rknn_tensor_format native_format() const;
   Arrangement native_arrangement() const;

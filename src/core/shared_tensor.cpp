@@ -31,8 +31,7 @@ Result<DataFormat> TensorForm::format_for(const Endpoint& endpoint) const {
                                     endpoint.describe(), to_string(endpoint.shape()),
                                     to_string(shape));
   }
-  const bool takes_integers = is_plain_integer(own) && own.type != DataType::kInt8;
-  if (endpoint.is_input() && takes_integers && !is_plain_integer(encoding())) {
+  if (endpoint.is_input() && endpoint.holds_integers() && !is_plain_integer(encoding())) {
     return Status::invalid_argument("{} takes integers such as {}, but its tensor holds reals",
                                     endpoint.describe(), name_of(own.type));
   }

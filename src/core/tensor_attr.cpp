@@ -28,8 +28,7 @@ rknn_tensor_attr make_attr(const Endpoint& endpoint, rknn_tensor_format format, 
 }
 
 uint32_t width_stride(const Endpoint& endpoint) {
-  const Arrangement native = endpoint.native_arrangement();
-  return static_cast<uint32_t>(native.row / native.column);
+  return static_cast<uint32_t>(endpoint.native_arrangement().w_stride());
 }
 
 rknn_tensor_attr plain_input_attr(const Endpoint& input) {

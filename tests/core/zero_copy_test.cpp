@@ -126,6 +126,7 @@ TEST_CASE("a binding that does not fit is refused, and the earlier one stays") {
   check("has 60 bytes, but int8 in that layout needs 96", dense, input, [](auto&) {});
   check("needs 384", memory, input, [](auto& attr) { attr.type = RKNN_TENSOR_FLOAT32; });
   check("w_stride 9", memory, input, [](auto& attr) { attr.w_stride = 9; });
+  check("w_stride 1073741824", memory, input, [](auto& attr) { attr.w_stride = 1U << 30; });
   check("named 'xensor1'", memory, input, [](auto& attr) { attr.name[0] = 'x'; });
   check("needs 320", memory, output, [](auto&) {});
   check("type 3", memory, output, [](auto& attr) { attr.type = RKNN_TENSOR_UINT8; });

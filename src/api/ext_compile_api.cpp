@@ -1,8 +1,9 @@
 // The functions of rknn_ext.h that check and compile a model.
 #include <utility>
 
-#include "api/ext_devices.h"
+#include "api/backends.h"
 #include "api/ext_objects.h"
+#include "api/ext_settings.h"
 #include "api/ext_structs.h"
 #include "base/log.h"
 #include "base/trace.h"
@@ -58,7 +59,7 @@ Result<SharedCompilation> compile(const OpenedModel& opened,
                                   const rknn_ext_compile_options& options) {
   const TracedScope traced(Phase::kCompile, "runtime", "compile");
   Interruption interruption;
-  interruption.deadline = deadline_after(options.timeout_ms > 0 ? options.timeout_ms : -1);
+  interruption.deadline = deadline_of_option(options.timeout_ms);
   ASSIGN_OR_RETURN(ModelFile file, file_for_shapes(opened.file, options));
   ASSIGN_OR_RETURN(Settings settings, settings_for(file.info, options));
   const std::string target = DeviceRecipe::target_of(settings.cpu);

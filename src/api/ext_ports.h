@@ -25,8 +25,7 @@ template <typename Body>
 Status with_shaped_port(const rknn_ext_port* port, Body body) {
   return with_port(port, [&](Context& context, const Endpoint& /*unshaped*/) -> Status {
     RETURN_IF_ERROR(context.tensors().select_shapes());
-    RETURN_IF_ERROR(context.model().info().awaits_shapes ? context.model().runnable()
-                                                         : Status::ok());
+    RETURN_IF_ERROR(context.model().check_has_shapes());
     ASSIGN_OR_RETURN(const Endpoint* endpoint, find_port(context, *port));
     return body(context, *endpoint);
   });

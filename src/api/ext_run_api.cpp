@@ -16,7 +16,7 @@ Result<RunOptions> read_run_options(const rknn_ext_run_options* given) {
   ASSIGN_OR_RETURN(const rknn_ext_run_options chosen, read_options(given));
   RunOptions options;
   options.repeats = std::max(chosen.repeats, 1U);
-  options.deadline = deadline_after(chosen.timeout_ms > 0 ? chosen.timeout_ms : -1);
+  options.deadline = deadline_of_option(chosen.timeout_ms);
   if (chosen.loop_timeout_ms > 0) {
     options.loop_limit =
         std::min(std::chrono::milliseconds(chosen.loop_timeout_ms), kLongestLoopLimit);

@@ -9,9 +9,9 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
-#include <limits>
 #include <system_error>
 
+#include "base/limits.h"
 #include "base/pages.h"
 #include "base/unique_fd.h"
 
@@ -51,7 +51,7 @@ Result<FileRange> resolve(const OpenFile& file, FileRange range) {
                                  file.name, facts.st_size, range.size, range.offset);
   }
   const int64_t size = range.size > 0 ? range.size : facts.st_size - range.offset;
-  if (size >= std::numeric_limits<int32_t>::max()) {
+  if (size > limits::kLargestFile) {
     return Status::invalid_model("{} has {} bytes, but a model must be under 2 GiB", file.name,
                                  size);
   }

@@ -13,6 +13,10 @@ using Deadline = std::optional<Clock::time_point>;
 
 // None if `timeout_ms` is negative.
 Deadline deadline_after(int64_t timeout_ms);
+// For the field of a struct, in which 0 means none too.
+inline Deadline deadline_of_option(int64_t timeout_ms) {
+  return deadline_after(timeout_ms > 0 ? timeout_ms : -1);
+}
 
 inline constexpr std::chrono::milliseconds kDefaultLoopLimit{6000};
 inline constexpr std::chrono::milliseconds kLongestLoopLimit{60000};

@@ -18,7 +18,7 @@ struct ByteRange {
   }
 };
 
-struct Encoding {
+struct Utf8Sequence {
   ByteRange lead;
   ByteRange second;
   size_t length;
@@ -27,7 +27,7 @@ struct Encoding {
 constexpr ByteRange kContinuation = {0x80, 0xBF};
 
 // Unicode's well-formed UTF-8 sequences, less the C0 and C1 control characters.
-constexpr Encoding kPrintableEncodings[] = {
+constexpr Utf8Sequence kPrintableSequences[] = {
     {{0x20, 0x7E}, {}, 1},
     {{0xC2, 0xC2}, {0xA0, 0xBF}, 2},
     {{0xC3, 0xDF}, kContinuation, 2},
@@ -42,16 +42,16 @@ constexpr Encoding kPrintableEncodings[] = {
 
 // The length of the printable character that starts `text`, or 0.
 size_t printable_length(std::string_view text) {
-  for (const Encoding& encoding : kPrintableEncodings) {
-    if (!encoding.lead.holds(text[0]) || text.size() < encoding.length) {
+  for (const Utf8Sequence& sequence : kPrintableSequences) {
+    if (!sequence.lead.holds(text[0]) || text.size() < sequence.length) {
       continue;
     }
-    for (size_t i = 1; i < encoding.length; ++i) {
-      if (!(i == 1 ? encoding.second : kContinuation).holds(text[i])) {
+    for (size_t i = 1; i < sequence.length; ++i) {
+      if (!(i == 1 ? sequence.second : kContinuation).holds(text[i])) {
         return 0;
       }
     }
-    return encoding.length;
+    return sequence.length;
   }
   return 0;
 }

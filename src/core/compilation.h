@@ -26,11 +26,12 @@ class Recipe {
 // it. Each set of shapes is planned when it is first asked for.
 class Compilation {
  public:
-  // That are kept for free axes, which can take any number of shapes. A file that lists its shapes
-  // has few, and all of them stay.
+  // The most plans that are kept for free axes, which can take any number of shapes. A file that
+  // lists its shapes has few, and all of them stay.
   static constexpr size_t kMostPlans = 64;
 
-  // `recipe` is null if the model can never be planned again. So is `make_processor`, as a rule.
+  // `recipe` is null if the model can never be planned again, and `make_processor` unless the
+  // model is a program's own code.
   Compilation(std::shared_ptr<const Model> first, std::shared_ptr<const Recipe> recipe = nullptr,
               ProcessorFactory make_processor = nullptr);
 

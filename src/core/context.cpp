@@ -116,7 +116,7 @@ Status Context::note_flow(bool& is_used) {
 
 Status Context::set_inputs(const rknn_input* inputs, uint32_t count) {
   RETURN_IF_ERROR(note_flow(uses_general_flow_));
-  RETURN_IF_ERROR(model().info().awaits_shapes ? model().runnable() : Status::ok());
+  RETURN_IF_ERROR(model().check_has_shapes());
   return general_flow_.set_inputs(sessions_.current(), *tensors_, inputs, count);
 }
 

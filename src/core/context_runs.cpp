@@ -193,8 +193,8 @@ Status Context::wait(rknn_run_extend* extend) {
   const std::shared_ptr<Event> last = last_queued_;
   lock.unlock();
   // The CPU may need longer than any default. An NPU's jobs have their own limit.
-  const int timeout_ms = extend != nullptr && extend->timeout_ms > 0 ? extend->timeout_ms : -1;
-  if (last && !last->wait(deadline_after(timeout_ms))) {
+  const int timeout_ms = extend != nullptr ? extend->timeout_ms : 0;
+  if (last && !last->wait(deadline_of_option(timeout_ms))) {
     return Status::error(RKNN_ERR_TIMEOUT, "frame {} is not done after {} ms; wait again", frame_id,
                          timeout_ms);
   }

@@ -50,9 +50,12 @@ Result<Executor> Executor::create(const Model& model, uint32_t flags) {
     }
   }
   for (const auto& [part, segment, device] : model.parts()) {
+    if (!segment && !model.is_split_into_layers()) {
+      continue;  // The accelerator keeps its own tensors, unless they are to be dumped.
+    }
     for (const std::vector<TensorId>* border : {&part.inputs, &part.outputs}) {
-      for (size_t i = 0; (segment || model.is_split_into_layers()) && i < border->size(); ++i) {
-        executor.allocate_tensor((*border)[i]);
+      for (const TensorId tensor : *border) {
+        executor.allocate_tensor(tensor);
       }
     }
   }

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/sessions.h"
+#include "core/executor.h"
 
 namespace outcrop {
 

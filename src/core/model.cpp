@@ -1,9 +1,9 @@
 #include "core/model.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
+#include "base/limits.h"
 #include "base/log.h"
 #include "base/trace.h"
 #include "model/demands.h"
@@ -53,13 +53,11 @@ Status Model::add_endpoints() {
   for (uint32_t index = 0; index < graph().outputs.size(); ++index) {
     outputs_.emplace_back(graph(), Direction::kOutput, index, info().batch_size, soc());
   }
-  // The API's sizes have 32 bits, also for float32 data.
-  constexpr int64_t kMostElements = std::numeric_limits<int32_t>::max() / sizeof(float);
   for (const std::vector<Endpoint>* endpoints : {&inputs_, &outputs_}) {
     for (const Endpoint& endpoint : *endpoints) {
-      if (!is_within(endpoint.shape(), kMostElements) ||
+      if (!is_within(endpoint.shape(), limits::kMostElements) ||
           !is_within({endpoint.image()[kBatchAxis], endpoint.native_arrangement().sample},
-                     kMostElements)) {
+                     limits::kMostElements)) {
         return Status::invalid_model("{} has the shape {}, too large for the API's sizes",
                                      endpoint.describe(), to_string(endpoint.shape()));
       }

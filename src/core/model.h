@@ -81,6 +81,8 @@ class Model {
 
   // Ok, or why it loaded but cannot run, such as operators that could be custom ones.
   const Status& runnable() const { return runnable_; }
+  // Ok unless its inputs have free axes that still await their sizes.
+  Status check_has_shapes() const { return info().awaits_shapes ? runnable_ : Status::ok(); }
 
  private:
   Model(ModelFile file, const SocInfo& soc, Cpu cpu);

@@ -67,14 +67,18 @@ RunnerChoice choose_runner(const Graph& graph, const Node& node, const Runners& 
   RunnerChoice choice;
   int code = RKNN_ERR_FAIL;
   std::string reasons;
-  for (size_t number = 0; number < runners.size() && choice.runner == nullptr; ++number) {
-    const Status status = runners[number]->supports(graph, node);
-    choice.runner = status.is_ok() ? runners[number] : nullptr;
-    code = status.is_ok() || status.code() == RKNN_ERR_FAIL ? code : status.code();
-    reasons += (reasons.empty() || status.message().empty() ? "" : ", and ") + status.message();
-    if (!status.is_ok()) {
-      choice.refusals = Status::error(code, "{}", reasons);
+  for (const NodeRunner* runner : runners) {
+    const Status refusal = runner->supports(graph, node);
+    if (refusal.is_ok()) {
+      choice.runner = runner;
+      break;
     }
+    // Any other code tells more than the general one.
+    if (refusal.code() != RKNN_ERR_FAIL) {
+      code = refusal.code();
+    }
+    reasons += (reasons.empty() || refusal.message().empty() ? "" : ", and ") + refusal.message();
+    choice.refusals = Status::error(code, "{}", reasons);
   }
   return choice;
 }

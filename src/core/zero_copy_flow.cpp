@@ -34,10 +34,15 @@ ZeroCopyFlow::ZeroCopyFlow(const Model& model, Executor& executor, Checker& chec
 Result<const Endpoint*> ZeroCopyFlow::find_endpoint(const rknn_tensor_attr& attr) const {
   const Endpoint* found = nullptr;
   for (const Binding& binding : bindings_) {
-    if (names(attr, *binding.endpoint) && binding.endpoint->index() == attr.index) {
+    if (!names(attr, *binding.endpoint)) {
+      continue;
+    }
+    if (binding.endpoint->index() == attr.index) {
       return binding.endpoint;
     }
-    found = found == nullptr && names(attr, *binding.endpoint) ? binding.endpoint : found;
+    if (found == nullptr) {
+      found = binding.endpoint;
+    }
   }
   if (found == nullptr) {
     return Status::error(RKNN_ERR_FAIL,

@@ -395,7 +395,7 @@ typedef struct _rknn_init_extend {
 typedef struct _rknn_run_extend {
   uint64_t frame_id;  /* Out: the number of this run, from 1. */
   int32_t non_block;  /* 1: return once the run is queued. */
-  int32_t timeout_ms; /* 0 or less: the default. */
+  int32_t timeout_ms; /* 0 or less: only each NPU job, fence and loop has a limit. */
   int32_t fence_fd;   /* A sync_file. Ignored without the RKNN_FLAG_FENCE_ flags. */
 } rknn_run_extend;
 
@@ -430,7 +430,7 @@ int rknn_inputs_set(rknn_context context, uint32_t n_inputs, rknn_input inputs[]
 int rknn_set_batch_core_num(rknn_context context, int core_num);
 
 /* Chooses the cores for later runs. A single-core SoC gives RKNN_ERR_TARGET_PLATFORM_UNMATCH, and a
- * core that the SoC lacks RKNN_ERR_FAIL. */
+ * core that the SoC lacks RKNN_ERR_FAIL, after which the mask is RKNN_NPU_CORE_AUTO. */
 int rknn_set_core_mask(rknn_context context, rknn_core_mask core_mask);
 
 /* Runs one inference. It returns when that is done, unless `non_block` or RKNN_FLAG_ASYNC_MASK has

@@ -12,6 +12,24 @@ namespace {
 
 using Range = std::pair<int64_t, int64_t>;
 
+// The buffers that are placed so far, for some steps that follow each other. Only neighbours in
+// time are compared, which keeps a deep network quick to plan.
+struct Period {
+  std::vector<size_t> living;
+  std::vector<size_t> starting;
+};
+
+// A buffer is listed in each period of its life, so this bounds the lists.
+constexpr int64_t kMostPeriods = 256;
+
+int64_t choose_period_steps(const std::vector<Lifetime>& lifetimes) {
+  int64_t last_step = 0;
+  for (const Lifetime& buffer : lifetimes) {
+    last_step = std::max(last_step, buffer.last_step);
+  }
+  return last_step / kMostPeriods + 1;
+}
+
 int64_t lowest_gap(std::vector<Range> taken, int64_t size) {
   std::sort(taken.begin(), taken.end());
   int64_t offset = 0;
@@ -37,32 +55,28 @@ ArenaLayout lay_out_arena(const std::vector<Lifetime>& lifetimes) {
 
   ArenaLayout layout;
   layout.offsets.resize(lifetimes.size());
-  // For each period of some steps, the buffers placed so far that live in it. Only neighbours in
-  // time are compared, so that a deep network takes no quadratic time.
-  constexpr int64_t kPeriodSteps = 16;
-  std::vector<std::vector<size_t>> periods;
+  const int64_t period_steps = choose_period_steps(lifetimes);
+  std::vector<Period> periods(kMostPeriods);
   for (const size_t number : order) {
     const Lifetime& buffer = lifetimes[number];
     if (buffer.size == 0 || buffer.first_step > buffer.last_step) {
       continue;
     }
-    const auto end = static_cast<size_t>(buffer.last_step / kPeriodSteps + 1);
-    periods.resize(std::max(periods.size(), end));
+    const int64_t first = buffer.first_step / period_steps;
     std::vector<Range> taken;
-    for (auto period = static_cast<size_t>(buffer.first_step / kPeriodSteps); period < end;
-         ++period) {
-      for (const size_t other_number : periods[period]) {
+    for (int64_t period = first; period <= buffer.last_step / period_steps; ++period) {
+      Period& placed = periods[period];
+      // So each neighbour is met once, however long both live.
+      for (const size_t other_number : period == first ? placed.living : placed.starting) {
         const Lifetime& other = lifetimes[other_number];
-        // Each is counted in the period in which both first live.
-        const int64_t meeting = std::max(other.first_step, buffer.first_step);
-        if (meeting <= std::min(other.last_step, buffer.last_step) &&
-            static_cast<size_t>(meeting / kPeriodSteps) == period) {
+        if (other.first_step <= buffer.last_step && buffer.first_step <= other.last_step) {
           taken.emplace_back(layout.offsets[other_number],
                              layout.offsets[other_number] + other.size);
         }
       }
-      periods[period].push_back(number);
+      placed.living.push_back(number);
     }
+    periods[first].starting.push_back(number);
     layout.offsets[number] = lowest_gap(std::move(taken), buffer.size);
     layout.size = std::max(layout.size, layout.offsets[number] + buffer.size);
   }

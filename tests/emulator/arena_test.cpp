@@ -8,11 +8,12 @@ namespace outcrop::test {
 
 TEST_CASE("buffers that live at the same time never overlap") {
   Random random(GENERATE(range(0, 20)));
+  const int64_t stretch = GENERATE(1, 500);
   std::vector<emulator::Lifetime> lives(60);
   for (emulator::Lifetime& life : lives) {
     life.size = random.between(1, 5000);
-    life.first_step = random.between(0, 40);
-    life.last_step = life.first_step + random.between(0, 8);
+    life.first_step = random.between(0, 40 * stretch);
+    life.last_step = life.first_step + random.between(0, 8 * stretch);
   }
   const auto [offsets, size] = emulator::lay_out_arena(lives);
   int faults = 0;

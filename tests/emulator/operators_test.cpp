@@ -232,7 +232,20 @@ TEST_CASE("shapes and attributes that do not fit are refused, and named") {
   check(RKNN_ERR_MODEL_INVALID, "needs 2 operands", one_node("Add", image, image));
   check(RKNN_ERR_MODEL_INVALID, "window",
         one_node("MaxPool", image, {1, 2, 9, 9}, {{"kernel_shape", {2, 2}}}));
+  check(RKNN_ERR_MODEL_INVALID, "Resize): with its attributes",
+        one_node("Resize", image, image, {{"axes", {2, 2, 2, 2, 2}}}));
   check(RKNN_ERR_FAIL, "'quintic'", one_node("Resize", image, image, {{"mode", "quintic"}}));
+}
+
+TEST_CASE("a transposed convolution with millions of phases is refused before they are made") {
+  ConvolutionSpec spec;
+  spec.op = "ConvTranspose";
+  spec.window = {{1, 1500, 1, 0}, {1, 1500, 1, 0}};
+  spec.weights = {1};
+  spec.bias = {0};
+  ModelWriter writer;
+  writer.output(writer.convolution(writer.input({{1, 1, 2, 2}}), spec, {{1, 1, 1501, 1501}}));
+  check_init_refusal(RKNN_ERR_MODEL_INVALID, "RKNN_MAX_MEMORY", writer.finish());
 }
 
 }  // namespace outcrop::test

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/arithmetic.h"
+#include "base/limits.h"
 #include "kernels/strided_copy.h"
 
 namespace outcrop::emulator {
@@ -37,6 +38,20 @@ void flatten_if_pointwise(ConvolutionLayer& layer) {
   }
 }
 
+// The strides alone decide how many phases there are, so the file's size does not bound them. Each
+// has its lists, and at least one tap of packed weights.
+Status check_phases(const ConvolutionLayer& layer, int64_t lanes) {
+  if (!layer.is_transposed) {
+    return Status::ok();
+  }
+  constexpr int64_t kListBytes = kKiB;
+  const int64_t phases = std::min(layer.window.rows.stride, layer.output.rows) *
+                         std::min(layer.window.columns.stride, layer.output.columns);
+  const int64_t tap_bytes = round_up(layer.output.channels, lanes) * layer.depth() * kWordBytes;
+  return limits::kMemory.check(static_cast<double>(phases) *
+                               static_cast<double>(kListBytes + tap_bytes));
+}
+
 kernels::Kernels::Accumulate dense_kernel_for(DataType weights, const kernels::Kernels& kernels) {
   switch (weights) {
     case DataType::kInt8: return kernels.dense_int8;
@@ -51,6 +66,7 @@ kernels::Kernels::Accumulate dense_kernel_for(DataType weights, const kernels::K
 Result<DirectConvolution> DirectConvolution::create(ConvolutionLayer layer, Encoding output,
                                                     std::optional<Encoding> addend, const Cpu& cpu,
                                                     Packer& packer) {
+  RETURN_IF_ERROR(check_phases(layer, cpu.kernels->lanes));
   flatten_if_pointwise(layer);
   DirectConvolution convolution(layer, output, addend, *cpu.kernels, packer);
   convolution.choose_tasks(layer, cpu.threads->thread_count());

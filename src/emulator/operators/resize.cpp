@@ -81,7 +81,8 @@ Status plan_resize(const Operation& operation) {
     return operation.has_input(number) &&
            static_cast<size_t>(operation.input(number).count()) == count;
   };
-  if (operation.input(kData).shape.size() != shape.size() ||
+  // Each entry is a pass over the data, so a list that repeats axes must not be long.
+  if (operation.input(kData).shape.size() != shape.size() || axes.size() > shape.size() ||
       (!operation.are_constant({kScales}) && !has(kScales, axes.size())) ||
       (method.crops() && !has(kRegion, 2 * axes.size()))) {
     return operation.shape_mismatch();

@@ -53,15 +53,15 @@ Value emit_reference(Planner& planner, ConvolutionLayer layer, const Wiring& wir
 
 // `Method` is DirectConvolution or WinogradConvolution.
 template <typename Method>
-Result<Value> emit_with(Planner& planner, const ConvolutionLayer& layer, const Wiring& wiring,
+Result<Value> emit_with(Planner& planner, ConvolutionLayer&& layer, const Wiring& wiring,
                         Packer& packer) {
   const Value& input = wiring.input;
   const std::optional<Value>& addend = wiring.addend;
   const Value result = room_for(planner, layer, wiring.output);
-  ASSIGN_OR_RETURN(
-      Method method,
-      Method::create(layer, wiring.output, addend ? std::optional(addend->encoding) : std::nullopt,
-                     planner.cpu(), packer));
+  ASSIGN_OR_RETURN(Method method,
+                   Method::create(std::move(layer), wiring.output,
+                                  addend ? std::optional(addend->encoding) : std::nullopt,
+                                  planner.cpu(), packer));
   RETURN_IF_ERROR(packer.finish());
   planner.reserve_scratch(method.scratch_size());
   const Value room = planner.temporary({method.room_size()}, {DataType::kUInt8}, Layout::kRowMajor);
@@ -97,12 +97,12 @@ Result<Value> emit_tuned(Planner& planner, ConvolutionLayer layer, const Wiring&
   };
   // A stored choice is not trusted with a shape that the method cannot take.
   if (packer.choose_winograd(layer, suits_winograd) && (layer.weights.read || suits_winograd())) {
-    return emit_with<WinogradConvolution>(planner, layer, wiring, packer);
+    return emit_with<WinogradConvolution>(planner, std::move(layer), wiring, packer);
   }
   if (!wiring.addend && has_separate_patches(layer)) {
     return emit_upsampling(planner, layer, wiring, packer);
   }
-  return emit_with<DirectConvolution>(planner, layer, wiring, packer);
+  return emit_with<DirectConvolution>(planner, std::move(layer), wiring, packer);
 }
 
 // Turns floats into int16 multiples of `step`, in place. Any other becomes one that is too large.

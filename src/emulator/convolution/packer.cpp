@@ -1,6 +1,7 @@
 #include "emulator/convolution/packer.h"
 
 #include <cstring>
+#include <optional>
 #include <utility>
 
 #include "base/arithmetic.h"

@@ -61,7 +61,7 @@ void apply_softmax(const kernels::Kernels& kernels, const Lines& lines) {
 }
 
 void for_lines(Planner& planner, const std::vector<Value>& values, int64_t line_size,
-               std::function<void(const Frame&, const Lines&)> function) {
+               LineFunction function) {
   constexpr int64_t kTaskElements = 4096;
   const int64_t task_lines = divide_up(kTaskElements, line_size);
   planner.emit(values, [=, buffer = values[0].buffer, count = values[0].count() / line_size,

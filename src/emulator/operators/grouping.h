@@ -44,9 +44,11 @@ struct Lines {
 void subtract_largest(const Lines& lines);
 void apply_softmax(const kernels::Kernels& kernels, const Lines& lines);
 
+using LineFunction = std::function<void(const Frame&, const Lines&)>;
+
 // A step that hands all of values[0] to `function`, in parts that do not depend on the threads. It
 // may also touch the other values.
 void for_lines(Planner& planner, const std::vector<Value>& values, int64_t line_size,
-               std::function<void(const Frame&, const Lines&)> function);
+               LineFunction function);
 
 }  // namespace outcrop::emulator

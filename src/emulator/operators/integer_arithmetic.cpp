@@ -76,6 +76,7 @@ std::optional<int64_t> always(int64_t x, int64_t y) {
 std::optional<int64_t> larger(int64_t x, int64_t y) { return std::max(x, y); }
 std::optional<int64_t> smaller(int64_t x, int64_t y) { return std::min(x, y); }
 
+// By the name in the file, so that a form with a fused Relu finds none.
 IntegerFunction function_of(const Node& node) {
   const std::pair<std::string_view, IntegerFunction> functions[] = {
       {"Add", add},

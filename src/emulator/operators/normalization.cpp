@@ -13,8 +13,6 @@ namespace {
 
 constexpr double kDefaultEpsilon = 1e-5;
 
-using LineFunction = std::function<void(const Frame&, const Lines&)>;
-
 // The first operand under `shape`, with `function` applied in place to its lines along `axes`.
 Result<Value> emit_in_lines(const Operation& operation, const Shape& shape,
                             const std::vector<int64_t>& axes, Encoding encoding,
@@ -253,7 +251,7 @@ Status plan_local_response_norm(const Operation& operation) {
   return Status::ok();
 }
 
-// The reader of .rknn files has made a ChannelFunction of it already.
+// For ONNX files. The reader of .rknn files makes a ChannelFunction of such a node.
 Status plan_batch_norm(const Operation& operation) {
   enum Operand : size_t { kGain = 1, kBias, kMean, kVariance };
   const Shape& shape = operation.input(0).shape;
@@ -293,21 +291,6 @@ Status plan_batch_norm(const Operation& operation) {
 }
 
 }  // namespace
-
-Status plan_by_channel(const Operation& operation, const ChannelFunction& function) {
-  const Shape& shape = operation.input(0).shape;
-  RETURN_IF_ERROR(operation.expect_shape(shape));
-  Planner& planner = operation.planner();
-  Value input = operation.operand(0);
-  if (function.scale.size() > 1 && !is_image(shape)) {
-    input = planner.reshaped(
-        input, {shape[kBatchAxis], shape[kChannelAxis], product(shape, kRowAxis, shape.size()), 1});
-  }
-  const Value result = planner.transform(planner.in_layout(input, Layout::kChannelsLast), function,
-                                         operation.output().encoding);
-  operation.define(planner.reshaped(result, shape));
-  return Status::ok();
-}
 
 OperatorTable normalization_operators() {
   constexpr Computes kReals = Computes::kReals;

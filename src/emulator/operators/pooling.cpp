@@ -94,16 +94,16 @@ struct RowPooling {
 void plan_by_rows(const Operation& operation, Slides slides, Fold::Kind kind,
                   Average average = {}) {
   Planner& planner = operation.planner();
-  const auto as_image = [](Shape shape) {
+  const auto with_columns = [](Shape shape) {
     shape.resize(kImageRank, 1);
     return shape;
   };
   slides.resize(2);
-  Value input = planner.reshaped(operation.operand(0), as_image(operation.input(0).shape));
+  Value input = planner.reshaped(operation.operand(0), with_columns(operation.input(0).shape));
   const Encoding encoding = kind == Fold::kLargestInt8 ? input.encoding : kRealValues;
   input = planner.in_encoding(planner.in_layout(input, Layout::kChannelsLast), encoding);
   const Value result =
-      planner.temporary(as_image(operation.output().shape), encoding, input.layout);
+      planner.temporary(with_columns(operation.output().shape), encoding, input.layout);
   const ImageSize from = ImageSize::of(input.shape);
   const ImageSize to = ImageSize::of(result.shape);
   const RowPooling pooling = {planner.cpu().kernels, kind, average, slides, from, to.columns};

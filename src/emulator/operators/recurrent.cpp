@@ -294,7 +294,7 @@ Status plan_recurrence(const Operation& operation, const Kind& kind) {
           planner.scalar(number == kLengths ? static_cast<double>(plan.steps) : 0, kRealValues);
       values.push_back(planner.repeated(usual, {counts[number]}, Layout::kRowMajor));
     } else if (operation.input(number).count() == counts[number]) {
-      RETURN_IF_ERROR(operation.expect_real_constant(number == kLengths ? kInput : number));
+      RETURN_IF_ERROR(number == kLengths ? Status::ok() : operation.expect_real_constant(number));
       values.push_back(operation.real_operand(number, Layout::kRowMajor));
     } else {
       return operation.shape_mismatch();

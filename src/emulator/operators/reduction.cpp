@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "emulator/operators.h"
@@ -222,7 +223,7 @@ Status plan_cumulative_sum(const Operation& operation) {
   const Value result = operation.real_result(Layout::kRowMajor);
   const bool is_exclusive = operation.attributes().flag("exclusive");
   const bool is_reversed = operation.attributes().flag("reverse");
-  std::vector<AxisSplit> splits = {};
+  std::vector<AxisSplit> splits;
   for (size_t axis = 0; axis < input.shape.size(); ++axis) {
     splits.push_back(AxisSplit::of(input, axis));
   }

@@ -14,11 +14,18 @@ struct Candidate {
   bool is_usable;
 };
 
+// The extensions speed up only products, which generic/table.h leaves out of librknnmrt.
+#if defined(OUTCROP_WITHOUT_PRODUCTS)
+constexpr bool kHasProducts = false;
+#else
+constexpr bool kHasProducts = true;
+#endif
+
 // `add` is built for its own instruction set, so it runs only where that is usable.
 [[maybe_unused]] Kernels extend(Kernels kernels, const char* name, void (*add)(Kernels&),
                                 bool is_usable) {
   kernels.name = name;
-  if (is_usable) {
+  if (kHasProducts && is_usable) {
     add(kernels);
   }
   return kernels;

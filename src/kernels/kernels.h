@@ -2,7 +2,8 @@
 //
 // Every table gives the same bits. Integer sums are exact, a product of two float16 values is exact
 // in float32, sums are added in one order, and the compiler may not fuse other multiplications
-// with additions.
+// with additions. The exception is convolving float32 values that float16 does not hold: the
+// scalar table rounds each product there, and the others do not.
 #pragma once
 
 #include <cstdint>
@@ -90,8 +91,8 @@ struct Accumulation {
 // Each input is then read once for all taps. Tiles are always whole, which takes some slack.
 inline constexpr int64_t kSlidingPixels = 8;
 inline constexpr int64_t kSlidingSlack = 2 * kSlidingPixels;
+inline constexpr int kWideTaps = 5;
 constexpr bool can_slide(int64_t taps, int64_t stride) {
-  constexpr int64_t kWideTaps = 5;
   return (taps == 3 || taps == kWideTaps) && stride <= 2;
 }
 

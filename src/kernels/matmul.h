@@ -49,7 +49,6 @@ struct MatmulFormat {
 inline constexpr int64_t kMatmulPadding = 256;
 
 struct MatmulKernels {
-  const char* name;
   int panel_rows;
   int group_columns;
   MatmulFormat float16;

@@ -44,6 +44,6 @@ struct Avx2Matmul : Vectors<Avx2Matmul, kAvx2Lanes> {
 
 }  // namespace
 
-const MatmulKernels kAvx2Matmul = make_matmul_kernels<Avx2Matmul>("avx2");
+const MatmulKernels kAvx2Matmul = make_matmul_kernels<Avx2Matmul>();
 
 }  // namespace outcrop::kernels

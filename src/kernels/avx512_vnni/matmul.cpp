@@ -3,10 +3,10 @@
 
 #include <immintrin.h>
 
+#include "kernels/avx512/isa.h"
+
 namespace outcrop::kernels {
 namespace {
-
-constexpr int kAvx512Lanes = 16;
 
 struct Avx512Matmul : Vectors<Avx512Matmul, kAvx512Lanes> {
   // 24 sums, 2 of A and 1 of B.
@@ -34,6 +34,6 @@ struct Avx512Matmul : Vectors<Avx512Matmul, kAvx512Lanes> {
 
 }  // namespace
 
-const MatmulKernels kAvx512VnniMatmul = make_matmul_kernels<Avx512Matmul>("avx512vnni");
+const MatmulKernels kAvx512VnniMatmul = make_matmul_kernels<Avx512Matmul>();
 
 }  // namespace outcrop::kernels

@@ -24,7 +24,6 @@ class DepthwiseSums {
   using Floats = typename Isa::Floats;
   // A tile is one vector of this many pixels, which hides the latency of their additions.
   static constexpr int kPixels = kSlidingPixels;
-  static constexpr int kWideTaps = 5;
   static_assert(kTilePixels % kPixels == 0);
 
   template <typename Input>

@@ -243,9 +243,8 @@ class Multiplier {
 };
 
 template <typename Isa>
-constexpr MatmulKernels make_matmul_kernels(const char* name) {
-  return {name,
-          Isa::kPanelVectors * Isa::kLanes,
+constexpr MatmulKernels make_matmul_kernels() {
+  return {Isa::kPanelVectors * Isa::kLanes,
           Isa::kGroupColumns,
           Multiplier<Isa, HalfWords<Isa, kTileDepth>>::format(),
           Multiplier<Isa, HalfWords<Isa, kTileDepth / 2>>::format(),

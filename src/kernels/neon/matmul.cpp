@@ -30,6 +30,6 @@ struct NeonMatmul : NeonMatmulBase<NeonMatmul> {
 
 }  // namespace
 
-const MatmulKernels kNeonMatmul = make_matmul_kernels<NeonMatmul>("neon");
+const MatmulKernels kNeonMatmul = make_matmul_kernels<NeonMatmul>();
 
 }  // namespace outcrop::kernels

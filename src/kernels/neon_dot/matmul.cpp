@@ -14,6 +14,6 @@ struct NeonDotMatmul : NeonMatmulBase<NeonDotMatmul> {
 
 }  // namespace
 
-const MatmulKernels kNeonDotMatmul = make_matmul_kernels<NeonDotMatmul>("neon with dot product");
+const MatmulKernels kNeonDotMatmul = make_matmul_kernels<NeonDotMatmul>();
 
 }  // namespace outcrop::kernels

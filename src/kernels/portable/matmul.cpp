@@ -30,6 +30,6 @@ struct PortableMatmul : PortableIsa<PortableMatmul, 4> {
 
 }  // namespace
 
-const MatmulKernels kScalarMatmul = make_matmul_kernels<PortableMatmul>("scalar");
+const MatmulKernels kScalarMatmul = make_matmul_kernels<PortableMatmul>();
 
 }  // namespace outcrop::kernels

@@ -1,6 +1,7 @@
 // Resize and Pad. The host works out each axis's taps once, in double precision.
 #include <algorithm>
 
+#include "base/limits.h"
 #include "gpu/kernels/resample.h"
 #include "gpu/operators.h"
 #include "model/resize_method.h"
@@ -53,16 +54,20 @@ Result<Stretch> read_stretch(const Operation& operation, const ResizeMethod& met
   return stretch;
 }
 
-AxisTaps resize_taps(const ResizeMethod& method, const Stretch& stretch) {
+Result<AxisTaps> resize_taps(const ResizeMethod& method, const Stretch& stretch) {
   if (stretch.scale() == 1 && !method.crops()) {
-    return {};
+    return AxisTaps();
   }
   const bool is_nearest = method.interpolation.kind == Interpolation::kNearest;
+  const int64_t taps_each = is_nearest ? 1 : method.tap_count(stretch);
+  // The taps of a long axis can be many times as large as the tensor.
+  RETURN_IF_ERROR(
+      limits::kMemory.check(static_cast<double>(stretch.target * taps_each) * sizeof(Tap)));
   std::vector<ResizeTap> found(method.tap_count(stretch));
   AxisTaps taps;
   for (int64_t pixel = 0; pixel < stretch.target; ++pixel) {
     method.find_taps(pixel, stretch, static_cast<int64_t>(found.size()), found.data());
-    for (size_t tap = 0; tap < (is_nearest ? 1 : found.size()); ++tap) {
+    for (int64_t tap = 0; tap < taps_each; ++tap) {
       taps.push_back({found[tap].index, is_nearest ? 1 : found[tap].weight});
     }
   }
@@ -74,16 +79,17 @@ Status plan_resize(const Operation& operation) {
   const Attributes& attributes = operation.attributes();
   ASSIGN_OR_RETURN(const ResizeMethod method, ResizeMethod::read(attributes));
   const Shape& shape = operation.output().shape;
-  if (operation.input(0).shape.size() != shape.size()) {
+  const std::vector<int64_t> named = attributes.integers("axes", axis_range(0, shape.size()));
+  // Each entry costs an axis's taps, so a list that repeats axes must not be long.
+  if (operation.input(0).shape.size() != shape.size() || named.size() > shape.size()) {
     return operation.shape_mismatch();
   }
-  const std::vector<int64_t> named = attributes.integers("axes", axis_range(0, shape.size()));
   std::vector<AxisTaps> axes(shape.size());
   for (size_t entry = 0; entry < named.size(); ++entry) {
     ASSIGN_OR_RETURN(const size_t axis, resolve_axis(named[entry], shape));
     ASSIGN_OR_RETURN(const Stretch stretch,
                      read_stretch(operation, method, axis, entry, named.size()));
-    axes[axis] = resize_taps(method, stretch);
+    ASSIGN_OR_RETURN(axes[axis], resize_taps(method, stretch));
   }
   return plan_resampling(operation, axes, attributes.real("extrapolation_value", 0));
 }
@@ -124,7 +130,10 @@ Status plan_pad(const Operation& operation) {
         pads[named.size() + entry] != to[axis] - from[axis] - before) {
       return operation.shape_mismatch();
     }
-    for (int64_t index = 0; (before != 0 || from[axis] != to[axis]) && index < to[axis]; ++index) {
+    if (before == 0 && from[axis] == to[axis]) {
+      continue;
+    }
+    for (int64_t index = 0; index < to[axis]; ++index) {
       axes[axis].push_back({static_cast<cl_int>(padded_index(mode, index - before, from[axis]))});
     }
   }

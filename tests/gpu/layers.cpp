@@ -6,13 +6,10 @@
 #include "onnx/network.h"
 #include "support/model_writer.h"
 #include "support/random_window.h"
+#include "support/surroundings.h"
 
 namespace outcrop::test {
 namespace {
-
-constexpr double kFloatTolerance = 2e-5;
-constexpr double kHalfTolerance = 4e-3;
-constexpr double kOneStep = 1;
 
 // Below, at and above the vectors and the tiles.
 int64_t edge_size(Random& random) { return random.pick({1, 1, 2, 3, 4, 5, 7, 8, 9, 13, 17}); }
@@ -343,6 +340,11 @@ TEST_CASE("OpenCL refuses what it would not compute rightly, and says why", "[sa
   SECTION("a limit that only a run knows") {
     refused(network.node("Clip", {image, network.input({})}), "must be a constant");
   }
+  SECTION("a list that names an axis again and again") {
+    refused(network.node("Resize", {image, "", "", network.integers({8, 8, 8, 8, 8})},
+                         {{"axes", Integers{2, 2, 2, 2, 2}}}),
+            "does not give");
+  }
   SECTION("too many axes") {
     refused(network.node("Add",
                          {network.input({2, 1, 2, 1, 2, 1, 2}), network.input({2, 1, 2, 1, 2, 1})}),
@@ -353,6 +355,17 @@ TEST_CASE("OpenCL refuses what it would not compute rightly, and says why", "[sa
   CHECK(status.code() == RKNN_ERR_FAIL);
   CHECK_THAT(status.message(), Catch::Contains(reason));
   CHECK_FALSE(on_opencl().prepare(file.graph, isolate(file.graph, 0, 1)).is_ok());
+}
+
+TEST_CASE("the taps of a Resize on OpenCL count against the limit of memory", "[sanitize]") {
+  // The result has 1 MB, and its taps 8.
+  Network network;
+  network.output(network.node("Resize", {network.input({2}), "", "", network.integers({262144})},
+                              {{"mode", "cubic"}}));
+  const ModelFile file = read_model(network.finish());
+  const ScopedVariable limit("RKNN_MAX_MEMORY", "4");
+  CHECK_THAT(on_opencl().supports(file.graph, file.graph.nodes.back()).message(),
+             Catch::Contains("RKNN_MAX_MEMORY"));
 }
 
 TEST_CASE("OpenCL leaves int8 convolutions to exact arithmetic") {

@@ -62,7 +62,6 @@ double distance_from_onnxruntime(const Path& folder, const Graph& graph, const R
 
 // Returns how many nodes OpenCL takes.
 int check_each_node(const Path& folder) {
-  constexpr double kHalfTolerance = 4e-3;
   const ModelFile file = must(read_model_file(must(read_model_bytes(folder / "model.rknn"))));
   const Graph& graph = file.graph;
   Random random(1);
@@ -81,7 +80,7 @@ int check_each_node(const Path& folder) {
     for (const TensorId id : part.outputs) {
       const Tensor& tensor = graph.tensors[id];
       CHECK(largest_error(actual[id], expected[id], tensor) <=
-            (is_float(tensor.type()) ? kHalfTolerance : 1));
+            (is_float(tensor.type()) ? kHalfTolerance : kOneStep));
     }
     ++count;
   }

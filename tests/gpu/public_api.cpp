@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "gpu/rig.h"
-#include "onnx/network.h"
 #include "rknn_ext.h"
 #include "support/client.h"
 #include "support/emulation.h"
@@ -15,7 +14,6 @@ namespace {
 using opencl::api;
 using Floats = std::vector<float>;
 
-constexpr double kTolerance = 2e-5;
 constexpr int64_t kDims[] = {1, 5, 3, 7};
 constexpr size_t kCount = 105;
 constexpr size_t kBytes = kCount * sizeof(float);
@@ -27,15 +25,8 @@ Struct sized() {
   return value;
 }
 
-// Its result has the shape of its input, so that two can follow each other.
 std::vector<uint8_t> two_layers() {
-  Network network;
-  std::string x = network.input({std::begin(kDims), std::end(kDims)});
-  for (int layer = 0; layer < 2; ++layer) {
-    x = network.node("Sigmoid", {network.node("Conv", {x, network.weights({5, 5, 1, 1})})});
-  }
-  network.output(x);
-  return network.finish();
+  return chain_of_layers({std::begin(kDims), std::end(kDims)}, 2);
 }
 
 // It ends all handles that it has made.
@@ -204,13 +195,13 @@ TEST_CASE_METHOD(Application, "without a platform no GPU is listed, and all else
 
 TEST_CASE_METHOD(Application, "need 7: the GPU runs on tensors in the host's memory",
                  "[sanitize]") {
-  CHECK(largest_difference(run_on_host_tensors(input), emulated(input)) <= kTolerance);
+  CHECK(largest_difference(run_on_host_tensors(input), emulated(input)) <= kFloatTolerance);
 }
 
 TEST_CASE_METHOD(Application, "need 12: float32 is relaxed to float16 on request") {
   options.allows_float16 = 1;
   const double difference = largest_difference(run_on_host_tensors(input), emulated(input));
-  CHECK(difference > kTolerance);
+  CHECK(difference > kFloatTolerance);
   CHECK(difference < 2e-3);
 }
 
@@ -219,7 +210,7 @@ TEST_CASE_METHOD(BlockedApplication,
   const rknn_context instance = instantiate();
   bind_buffers(instance, source, target);
   CHECK(rknn_ext_run(instance, nullptr, nullptr) == RKNN_SUCC);
-  CHECK(largest_difference(unblock_and_read(), emulated(input)) <= kTolerance);
+  CHECK(largest_difference(unblock_and_read(), emulated(input)) <= kFloatTolerance);
 }
 
 TEST_CASE_METHOD(BlockedApplication, "need 30: a pipeline's link stays on the GPU", "[sanitize]") {
@@ -232,7 +223,7 @@ TEST_CASE_METHOD(BlockedApplication, "need 30: a pipeline's link stays on the GP
   rknn_ext_pipeline pipeline = nullptr;
   CHECK(rknn_ext_pipeline_create(stages, 2, &link, 1, &pipeline) == RKNN_SUCC);
   CHECK(rknn_ext_pipeline_run(pipeline, nullptr, nullptr) == RKNN_SUCC);
-  CHECK(largest_difference(unblock_and_read(), emulated(emulated(input))) <= kTolerance);
+  CHECK(largest_difference(unblock_and_read(), emulated(emulated(input))) <= kFloatTolerance);
   rknn_ext_release(pipeline);
 }
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "emulator/emulator.h"
+#include "onnx/network.h"
 
 namespace outcrop::test {
 
@@ -28,6 +29,17 @@ const Backend& on_emulator() {
   static const emulator::Emulator backend(
       {must(Cpu::from_environment()).kernels, ThreadPool::shared(1)});
   return backend;
+}
+
+std::vector<uint8_t> chain_of_layers(const Shape& image, int count) {
+  const Shape filter = {image[kChannelAxis], image[kChannelAxis], 1, 1};
+  Network network;
+  std::string x = network.input(image);
+  for (int layer = 0; layer < count; ++layer) {
+    x = network.node("Sigmoid", {network.node("Conv", {x, network.weights(filter)})});
+  }
+  network.output(x);
+  return network.finish();
 }
 
 ModelFile read_model(const std::vector<uint8_t>& bytes) {

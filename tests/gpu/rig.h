@@ -14,6 +14,11 @@
 
 namespace outcrop::test {
 
+// For largest_error(), against the emulator.
+inline constexpr double kFloatTolerance = 2e-5;
+inline constexpr double kHalfTolerance = 4e-3;
+inline constexpr double kOneStep = 1;
+
 void must(const Status& status);
 
 template <typename T>
@@ -26,6 +31,9 @@ T must(Result<T> result) {
 const std::shared_ptr<opencl::Device>& shared_device();
 const Backend& on_opencl(bool allows_float16 = false);
 const Backend& on_emulator();
+
+// An ONNX file of so many pairs of Conv and Sigmoid. Its result has the shape of its input.
+std::vector<uint8_t> chain_of_layers(const Shape& image, int count);
 
 ModelFile read_model(const std::vector<uint8_t>& bytes);
 

@@ -3,28 +3,16 @@
 
 #include "gpu/plan.h"
 #include "gpu/rig.h"
-#include "onnx/network.h"
 
 namespace outcrop::test {
 namespace {
 
 using opencl::api;
 
-constexpr double kTolerance = 2e-5;
 constexpr int kLayers = 6;
 
 // A chain of layers, with what the emulator makes of one input.
 struct Subject {
-  static std::vector<uint8_t> write() {
-    Network network;
-    std::string x = network.input({1, 5, 3, 7});
-    for (int layer = 0; layer < kLayers; ++layer) {
-      x = network.node("Sigmoid", {network.node("Conv", {x, network.weights({5, 5, 1, 1})})});
-    }
-    network.output(x);
-    return network.finish();
-  }
-
   Tensors inputs_of(uint32_t seed) const {
     Random random(seed);
     return random_inputs(graph, random);
@@ -41,7 +29,7 @@ struct Subject {
     return tensors[output];
   }
 
-  ModelFile file = read_model(write());
+  ModelFile file = read_model(chain_of_layers({1, 5, 3, 7}, kLayers));
   const Graph& graph = file.graph;
   GraphPart part = whole(graph);
   TensorId input = part.inputs[0];
@@ -109,14 +97,14 @@ TEST_CASE_METHOD(Subject, "instances of one segment run at the same time", "[san
     }));
   }
   for (uint32_t seed = 0; seed < results.size(); ++seed) {
-    CHECK(error_of(results[seed].get(), seed) <= kTolerance);
+    CHECK(error_of(results[seed].get(), seed) <= kFloatTolerance);
   }
 }
 
 TEST_CASE_METHOD(Subject, "a timed run charges each kernel to its node", "[sanitize]") {
   const auto segment = must(on_opencl().prepare(graph, part));
   NodeTimes times(graph.nodes.size());
-  CHECK(error_of(run(*must(segment->instantiate()), 1, &times), 1) <= kTolerance);
+  CHECK(error_of(run(*must(segment->instantiate()), 1, &times), 1) <= kFloatTolerance);
   for (size_t node = 0; node < times.size(); ++node) {
     CAPTURE(node);
     CHECK((times[node].count() > 0) == (graph.nodes[node].op == "Conv"));
@@ -146,10 +134,10 @@ TEST_CASE_METHOD(Caller, "a run goes into the caller's queue without a wait", "[
     segment.reset();
   }
   SECTION("and a run on the host's tensors waits for it") {
-    CHECK(error_of(run(*instance, 7), 7) <= kTolerance);
+    CHECK(error_of(run(*instance, 7), 7) <= kFloatTolerance);
   }
   for (uint32_t sample = 0; sample < kSamples; ++sample) {
-    CHECK(error_of(read_result(sample), sample) <= kTolerance);
+    CHECK(error_of(read_result(sample), sample) <= kFloatTolerance);
   }
 }
 
@@ -170,7 +158,7 @@ TEST_CASE_METHOD(Caller, "a caller's buffer that does not fit is refused by name
   check_refusal(enqueue(source.get(), target.get(), kSamples), input, "too few");
   check_refusal(enqueue(source.get(), fixed.get()), output, "may not write");
   check_refusal(enqueue(foreign.get(), target.get()), input, "another context");
-  CHECK(error_of(run(*instance, 1), 1) <= kTolerance);
+  CHECK(error_of(run(*instance, 1), 1) <= kFloatTolerance);
 }
 
 }  // namespace outcrop::test

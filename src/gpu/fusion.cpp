@@ -24,7 +24,9 @@ bool take_limits(const Operation& next, Bounds& bounds) {
     return false;
   }
   const Result<Bounds> limits = read_limits(next);
-  bounds = limits.is_ok() ? followed_by(bounds, limits.value()) : bounds;
+  if (limits.is_ok()) {
+    bounds = followed_by(bounds, limits.value());
+  }
   return limits.is_ok();
 }
 
@@ -98,10 +100,13 @@ class Fuser {
       return false;
     }
     const Result<Finish> norm = read_batch_norm(next);
-    for (size_t channel = 0; norm.is_ok() && channel < finish_.scales.size(); ++channel) {
+    if (!norm.is_ok()) {
+      return false;
+    }
+    for (size_t channel = 0; channel < finish_.scales.size(); ++channel) {
       finish_.follow_with(channel, norm.value().scales[channel], norm.value().shifts[channel]);
     }
-    return norm.is_ok();
+    return true;
   }
 
   bool take_constant(const Operation& next, size_t other) {

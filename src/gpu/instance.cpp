@@ -5,7 +5,6 @@
 
 #include "base/arithmetic.h"
 #include "base/catching.h"
-#include "gpu/gpu.h"
 
 namespace outcrop::gpu {
 namespace {

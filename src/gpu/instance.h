@@ -7,7 +7,7 @@
 
 namespace outcrop::gpu {
 
-// An Instance with buffers, kernels and a queue of its own. It borrows the plan.
+// The result has buffers, kernels and a queue of its own, and borrows the plan.
 Result<std::unique_ptr<SegmentInstance>> create_instance(const Plan& plan);
 
 }  // namespace outcrop::gpu

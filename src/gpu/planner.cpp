@@ -12,11 +12,6 @@ namespace {
 constexpr int64_t kBeforeAllSteps = -1;
 constexpr int64_t kAfterAllSteps = INT64_MAX;
 
-// That of TensorAddresses.
-AxisOrder host_order(const Shape& shape) {
-  return is_image(shape) ? channels_last(shape) : row_major(shape);
-}
-
 }  // namespace
 
 Planner::Planner(const Graph& graph, const GraphPart& part, opencl::Device& device,
@@ -103,9 +98,12 @@ void Planner::add_border(TensorId id, const Value& value, bool is_input) {
 // ---- Fusion
 
 std::vector<const Node*> Planner::readers_of(TensorId id) const {
+  if (is_output(id)) {
+    return {};
+  }
   std::vector<const Node*> nodes;
   const auto [first, end] = readers_.equal_range(id);
-  for (auto reader = first; reader != end && !is_output(id); ++reader) {
+  for (auto reader = first; reader != end; ++reader) {
     nodes.push_back(reader->second);
   }
   return nodes;

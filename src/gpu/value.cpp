@@ -20,6 +20,10 @@ AxisOrder channels_last(const Shape& shape) {
   return order;
 }
 
+AxisOrder host_order(const Shape& shape) {
+  return is_image(shape) ? channels_last(shape) : row_major(shape);
+}
+
 Strides dense_strides(const Shape& shape, const AxisOrder& order) {
   Strides strides(shape.size());
   int64_t stride = 1;
@@ -38,7 +42,7 @@ bool Value::is_dense_in(const AxisOrder& order) const {
 
 AxisOrder Value::order() const {
   // Axes of size 1 may fit anywhere. For an image they go where a convolution wants them.
-  AxisOrder axes = is_image(shape) ? channels_last(shape) : row_major(shape);
+  AxisOrder axes = host_order(shape);
   if (!is_dense_in(axes)) {
     std::stable_sort(axes.begin(), axes.end(), [&](size_t left, size_t right) {
       return std::abs(strides[left]) > std::abs(strides[right]);

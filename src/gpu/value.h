@@ -22,6 +22,8 @@ using AxisOrder = std::vector<size_t>;
 AxisOrder row_major(const Shape& shape);
 // For any rank: axis 1 moves to the end.
 AxisOrder channels_last(const Shape& shape);
+// That of TensorAddresses: channels-last for an image, and else row-major.
+AxisOrder host_order(const Shape& shape);
 
 Strides dense_strides(const Shape& shape, const AxisOrder& order);
 

@@ -1,6 +1,5 @@
 #include "gpu/kernels/map.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/arithmetic.h"

@@ -1,6 +1,5 @@
 #include "gpu/kernels/resample.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/arithmetic.h"

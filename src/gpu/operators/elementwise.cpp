@@ -1,7 +1,6 @@
 // Activations, arithmetic with broadcasting, and functions with terms for each channel.
 #include "gpu/operators/elementwise.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/text.h"

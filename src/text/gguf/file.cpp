@@ -1,5 +1,6 @@
 #include "text/gguf/file.h"
 
+#include <cmath>
 #include <iterator>
 
 #include "text/base/error.h"

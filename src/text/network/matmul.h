@@ -1,7 +1,7 @@
 // Owners for the contexts and the memory of the matmul API.
 #pragma once
 
-#include <memory>
+#include <cstddef>
 #include <tuple>
 #include <vector>
 

@@ -14,7 +14,7 @@ Result<std::unique_ptr<Accelerator>> Npu::open(const Model& model, std::shared_p
                                                std::shared_ptr<SharedWeights> weights) {
   ASSIGN_OR_RETURN(NpuProgram program, rknn::read_npu_program(model.file()));
   if (device->traits().starts_each_task) {
-    program = unchain(program);
+    ASSIGN_OR_RETURN(program, unchain(program));
   }
   return std::unique_ptr<Accelerator>(
       new Npu(model, std::move(program), std::move(device), role, std::move(weights)));

@@ -1,7 +1,8 @@
 #include "npu_driver/unchain.h"
 
-#include <algorithm>
 #include <map>
+
+#include "base/limits.h"
 #include "soc/task_list.h"
 
 namespace outcrop::npu_driver {
@@ -26,21 +27,27 @@ class Unchainer {
     program_.tensor_indices = chained.tensor_indices;
   }
 
-  NpuProgram run() && {
+  Result<NpuProgram> run() && {
     for (NodeTasks node : chained_.nodes) {
       const TaskRange range = {static_cast<uint32_t>(program_.tasks.size()), node.alone[0].count};
       for (uint32_t index = node.alone[0].first; index < node.alone[0].end(); ++index) {
         add_task(chained_.tasks[index]);
+        RETURN_IF_ERROR(check_memory());
       }
       node.alone.fill(range);
       node.two_cores = node.three_cores = {range};
       program_.nodes.push_back(node);
     }
-    copy_patches();
+    RETURN_IF_ERROR(copy_patches());
     return std::move(program_);
   }
 
  private:
+  Status check_memory() const {
+    constexpr double kBytesPerCopy = 64;  // Of a word, with its entry in the map.
+    return limits::kMemory.check(static_cast<double>(copies_.size() + patches_) * kBytesPerCopy);
+  }
+
   void add_word(uint32_t source) {
     copies_.emplace(source, static_cast<uint32_t>(program_.words.size()));
     program_.words.push_back(chained_.words[source]);
@@ -73,23 +80,28 @@ class Unchainer {
   }
 
   template <typename Visit>
-  void for_each_copy(uint32_t source, Visit visit) const {
+  Status for_each_copy(uint32_t source, Visit visit) {
     const auto [begin, end] = copies_.equal_range(source);
-    std::for_each(begin, end, [&](const auto& copy) { visit(copy.second); });
+    for (auto copy = begin; copy != end; ++copy, ++patches_) {
+      visit(copy->second);
+    }
+    return check_memory();
   }
 
-  void copy_patches() {
+  Status copy_patches() {
     for (const AddressSite& site : chained_.sites) {
-      for_each_copy(site.word, [&](uint32_t word) {
+      const auto add_site = [&](uint32_t word) {
         program_.sites.push_back({word, site.tensor, site.offset});
-      });
+      };
+      RETURN_IF_ERROR(for_each_copy(site.word, add_site));
     }
     for (const PixelReader& reader : chained_.pixel_readers) {
       PixelReader& copy = program_.pixel_readers.emplace_back(PixelReader{reader.input, {}});
       for (const uint32_t source : reader.words) {
-        for_each_copy(source, [&](uint32_t word) { copy.words.push_back(word); });
+        RETURN_IF_ERROR(for_each_copy(source, [&](uint32_t word) { copy.words.push_back(word); }));
       }
     }
+    return Status::ok();
   }
 
   const NpuProgram& chained_;
@@ -97,10 +109,11 @@ class Unchainer {
   // In place of a value, each register holds the number of the word that wrote it, counted from 1.
   RegisterBanks writers_;
   std::multimap<uint32_t, uint32_t> copies_;  // From the chained program's words to ours.
+  size_t patches_ = 0;                        // The sites and pixel readers' words so far.
 };
 
 }  // namespace
 
-NpuProgram unchain(const NpuProgram& chained) { return Unchainer(chained).run(); }
+Result<NpuProgram> unchain(const NpuProgram& chained) { return Unchainer(chained).run(); }
 
 }  // namespace outcrop::npu_driver

@@ -7,6 +7,7 @@
 #include "npu_driver/turnstile.h"
 #include "npu_driver/unchain.h"
 #include "npu_sim/address_space.h"
+#include "support/surroundings.h"
 
 namespace outcrop::test {
 namespace {
@@ -39,7 +40,7 @@ TEST_CASE("an unchained task writes what it inherited from the last task but one
                                    {register_command(kWidth, 2)},
                                    {register_command(kWidth, 3)}});
   chained.sites = {{0, 5, 64}};
-  const NpuProgram program = unchain(chained);
+  const NpuProgram program = unchain(chained).value();
   REQUIRE(program.tasks[1].word_count == 1);
   REQUIRE(program.tasks[2].word_count == 2);
   const size_t last = program.tasks[2].byte_position / kCommandSize;
@@ -49,6 +50,21 @@ TEST_CASE("an unchained task writes what it inherited from the last task but one
   REQUIRE(program.sites.size() == 2);
   CHECK(program.sites[1].word == last + 1);
   CHECK(program.sites[1].offset == 64);
+}
+
+TEST_CASE("what unchained tasks inherit counts towards the limit of memory") {
+  std::vector<std::vector<Command>> tasks(1000);
+  tasks[0] = tasks[1] = {register_command(kAddress, 0), register_command(kWidth, 1)};
+  NpuProgram chained = program_of(tasks);
+  const ScopedVariable limit("RKNN_MAX_MEMORY", "1");
+  CHECK(unchain(chained).is_ok());
+  chained.sites.resize(100, {0, 5, 0});
+  CHECK(unchain(chained).status().code() == RKNN_ERR_MODEL_INVALID);
+
+  for (uint16_t address = 0x4200; address < 0x4300; address += sizeof(uint32_t)) {
+    tasks[0].push_back(register_command(address, 0));
+  }
+  CHECK(unchain(program_of(tasks)).status().code() == RKNN_ERR_MODEL_INVALID);
 }
 
 TEST_CASE("a job ends at a table, at a port and at its limit") {

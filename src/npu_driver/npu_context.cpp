@@ -7,6 +7,12 @@
 namespace outcrop::npu_driver {
 namespace {
 
+// A damaged file can make a port of the tensor that reserves it. That lies in another buffer.
+bool has_room_for_commands(const NpuProgram& program, const MemoryMap& map) {
+  return program.commands_offset &&
+         *program.commands_offset + map.areas[kCommands].size <= map.areas[kWeights].size;
+}
+
 class NpuContext final : public AcceleratorContext {
  public:
   NpuContext(const Plan& plan, const std::shared_ptr<Device>& device, int domain, uint32_t flags)
@@ -70,8 +76,8 @@ Status NpuContext::allocate_buffers(SharedWeights& weights) {
     ASSIGN_OR_RETURN(const SharedWeights::Share share,
                      weights.find_or_upload(program, plan_.map, *shared_.device, shared_.domain));
     shared_.weights = share.weights;
-    if (share.is_first && program.commands_offset) {
-      room = Window(share.weights.memory(), *program.commands_offset);
+    if (share.is_first && has_room_for_commands(program, plan_.map)) {
+      room = Window(share.weights.memory(), program.commands_offset.value_or(0));
     }
   }
   RETURN_IF_ERROR(add_lane(std::move(room)));

@@ -11,12 +11,17 @@ namespace {
 using fuzz::NpuModel;
 using Container = NpuModel::Container;
 
+// It points into `bytes`.
+rknn::File tables_in(const std::vector<uint8_t>& bytes) {
+  const Bytes all(bytes.data(), static_cast<int64_t>(bytes.size()));
+  return rknn::read_tables(rknn::open_container(all).value(), nullptr, 0).value();
+}
+
 // Changes one word of the first task's trailer.
 template <typename Change>
 std::vector<uint8_t> with_trailer_word(size_t number, Change change) {
   std::vector<uint8_t> bytes = NpuModel("rk3588").finish();
-  const Bytes all(bytes.data(), static_cast<int64_t>(bytes.size()));
-  const rknn::File file = rknn::read_tables(rknn::open_container(all).value(), nullptr, 0).value();
+  const rknn::File file = tables_in(bytes);
   const size_t word = trailer_of(file.task_records.element<TaskRecord>(0)) + number;
   uint8_t* place = &bytes[file.registers.data() - bytes.data() + word * kCommandSize];
   const Command changed = change(load_unaligned<Command>(place));
@@ -81,6 +86,29 @@ TEST_CASE("the commands of an old container stay out of a tensor that claims to 
   model.tensors.back().data.resize(kCommandSize);
   model.nodes[0].words.resize(1000, model.nodes[0].words.back());
   CHECK(rknn_run(Client(model.finish()), nullptr) == RKNN_SUCC);
+}
+
+TEST_CASE("the commands stay out of the weights if their tensor is an output") {
+  const ScopedVariable backend("RKNN_BACKEND", "simulator");
+  NpuModel model("rk3588");
+  model.nodes[0].words.resize(1000, model.nodes[0].words.back());
+  const std::vector<uint8_t> sound = model.finish();
+  const rknn::File lists = tables_in(sound);
+  const auto store = [&](int32_t index, file::TensorKind kind, Bytes data) {
+    model.tensors[index].kind = kind;
+    model.tensors[index].data.assign(data.data(), data.data() + data.size());
+  };
+  store(fuzz::kNothing, file::TensorKind::Tasks, lists.task_records);
+  store(fuzz::kPooled, file::TensorKind::Registers, lists.registers);
+
+  // The writer adds its own two lists behind the output, where they would make room.
+  std::vector<uint8_t> bytes = model.finish();
+  const auto* tensors = tables_in(bytes).graph->tensors();
+  for (const uint32_t index : {tensors->size() - 2, tensors->size() - 1}) {
+    const auto* table = reinterpret_cast<const flatbuffers::Table*>(tensors->Get(index));
+    bytes[table->GetAddressOf(file::Tensor::VT_KIND) - bytes.data()] = 0;
+  }
+  CHECK(rknn_run(Client(bytes), nullptr) == RKNN_SUCC);
 }
 
 TEST_CASE("the simulator refuses a task that would keep it busy for hours") {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <optional>
 
 #include "npu_sim/write_out.h"
 #include "soc/task_list.h"
@@ -34,11 +35,15 @@ int64_t find_reach(const NpuProgram& program, int32_t tensor) {
     for (uint32_t index = node.alone[0].first; index < node.alone[0].end(); ++index) {
       const TaskRecord& task = program.tasks[index];
       const auto first = static_cast<uint32_t>(first_word_of(task));
+      std::optional<int64_t> task_reach;  // Found once, since each of its words may be a site.
       for (auto site = offsets.lower_bound(first);
            site != offsets.end() && site->first < first + task.word_count; ++site) {
         const bool is_written_by_pipeline =
             program.words[site->first].address == program.npu->fields.output.address.address;
-        const int64_t reach = is_written_by_pipeline ? find_task_reach(program, task) : 0;
+        if (is_written_by_pipeline && !task_reach) {
+          task_reach = find_task_reach(program, task);
+        }
+        const int64_t reach = is_written_by_pipeline ? task_reach.value_or(0) : 0;
         end = std::max(end, reach > 0 ? site->second + reach : program.tensors[tensor].size);
       }
     }

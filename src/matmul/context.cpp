@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "matmul/pack.h"
+#include "npu_driver/devices/rknpu_abi.h"
 #include "soc/core_mask.h"
 
 namespace outcrop::matmul {
@@ -12,9 +13,8 @@ namespace {
 // The struct of toolkits up to 1.6 ends before this field. It is read all the same, since no call
 // tells the size, and any domain gives right results.
 __attribute__((no_sanitize_address)) int domain_in(const rknn_matmul_info& info) {
-  constexpr int kDomains = 16;
   const int32_t domain = info.iommu_domain_id;
-  if (domain < 0 || domain >= kDomains) {
+  if (domain < 0 || domain >= npu_driver::rknpu::kDomains) {
     log(LogLevel::kWarning, "iommu_domain_id is {}, and taken as 0; pass 0 to 15", domain);
     return 0;
   }
@@ -48,7 +48,6 @@ Result<std::shared_ptr<Context>> Context::create(const SocInfo& soc, std::shared
 }
 
 Status Context::set_shape(const rknn_matmul_shape& shape) {
-  std::string listed;
   for (size_t index = 0; index < products_.size(); ++index) {
     const Product& each = products_[index];
     if (each.m == shape.M && each.k == shape.K && each.n == shape.N) {
@@ -56,6 +55,7 @@ Status Context::set_shape(const rknn_matmul_shape& shape) {
       return Status::ok();
     }
   }
+  std::string listed;
   for (const Product& each : products_) {
     listed += fmt::format(" {}x{}x{}", each.m, each.k, each.n);
   }

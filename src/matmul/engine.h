@@ -56,11 +56,11 @@ class Engine {
 template <typename Workspace>
 class WorkspacePool {
  public:
-  // Calls work(Workspace&), which returns a Status.
-  template <typename Work>
-  Status lend(Work work) {
+  // Calls use(Workspace&), which returns a Status.
+  template <typename Use>
+  Status lend(Use use) {
     std::unique_ptr<Workspace> workspace = take();
-    Status status = work(*workspace);
+    Status status = use(*workspace);
     const std::lock_guard lock(mutex_);
     free_.push_back(std::move(workspace));
     return status;

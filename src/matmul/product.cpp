@@ -54,8 +54,7 @@ Status check_shape(const Product& product) {
   if (m != product.m || k != product.k || n != product.n) {
     return Status::invalid_argument(
         "{} cannot take M={}, K={}, N={} with this type: K must be a multiple of {}{}, and N of "
-        "{}; "
-        "the nearest shape is M={}, K={}, N={}",
+        "{}; the nearest shape is M={}, K={}, N={}",
         product.soc->name, product.m, product.k, product.n, tiles.b_depth,
         product.rules->has_segments ? "" : fmt::format(" up to {}", most_k), tiles.b_columns, m, k,
         n);

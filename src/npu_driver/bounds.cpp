@@ -84,11 +84,6 @@ Result<std::vector<bool>> follow_jobs(const Plan& plan, const DeviceTraits& devi
   return is_run;
 }
 
-// What is certain to be there. A caller's buffer for a port may be smaller than the file reserves.
-int64_t room_in(const Plan& plan, const MemoryMap& map, size_t area) {
-  return area < kFirstPort ? map.areas[area].size : plan.ports[area - kFirstPort].stride;
-}
-
 // The reader has bounded the constants.
 Status check_memory(const Plan& plan) {
   auto bytes =
@@ -105,11 +100,12 @@ Status check_bounds(const Plan& plan, const DeviceTraits& device) {
   ASSIGN_OR_RETURN(const std::vector<bool> is_run, follow_jobs(plan, device));
   for (const MemoryMap* map : {&plan.map, &plan.packed_map}) {
     for (size_t area = 0; area < map->areas.size(); ++area) {
+      const int64_t room = plan.room_in(*map, area);
       for (const auto& [word, offset] : map->areas[area].pointers) {
-        if (is_run[word] && offset >= room_in(plan, *map, area)) {
+        if (is_run[word] && offset >= room) {
           return Status::invalid_model(
               "the model is damaged: command {} points {} bytes into a buffer of {}; copy it again",
-              word, offset, room_in(plan, *map, area));
+              word, offset, room);
         }
       }
     }

@@ -8,12 +8,12 @@ namespace outcrop::npu_driver {
 namespace {
 
 // stored = (pixel * multiplier >> shift) + offset
-struct Lane {
+struct PixelLane {
   int32_t multiplier = 1;
   int32_t shift = 0;
   int32_t offset = 0;
 };
-using Lanes = std::array<Lane, kPixelLanes>;
+using PixelLanes = std::array<PixelLane, kPixelLanes>;
 
 // Values for fields. A register is either replaced as a whole, or keeps its other bits.
 class Settings {
@@ -49,7 +49,7 @@ float mean_of(const Port& port, size_t channel) {
 }
 
 // In float32 and with these roundings, the words are the vendor's. Empty if a field is too narrow.
-std::optional<Lane> plan_lane(const Endpoint& input, size_t channel) {
+std::optional<PixelLane> plan_lane(const Endpoint& input, size_t channel) {
   constexpr int kMultiplierBits = 15;
   constexpr int kLargestShift = 31;
   const Port& port = input.port();
@@ -60,7 +60,7 @@ std::optional<Lane> plan_lane(const Endpoint& input, size_t channel) {
   if (!std::isnormal(gain) || gain < 0 || !(std::abs(offset) <= INT16_MAX)) {
     return std::nullopt;
   }
-  Lane lane;
+  PixelLane lane;
   lane.shift = kMultiplierBits - 1 - std::ilogb(gain);
   lane.multiplier = static_cast<int32_t>(std::nearbyint(std::ldexp(gain, lane.shift)));
   lane.offset = static_cast<int32_t>(offset);
@@ -71,11 +71,11 @@ std::optional<Lane> plan_lane(const Endpoint& input, size_t channel) {
   return lane.shift >= 0 && lane.shift <= kLargestShift ? std::optional(lane) : std::nullopt;
 }
 
-std::optional<Lanes> plan_lanes(const NpuHardware& npu, const Endpoint& input) {
+std::optional<PixelLanes> plan_lanes(const NpuHardware& npu, const Endpoint& input) {
   const auto channels = static_cast<size_t>(input.image()[kChannelAxis]);
-  Lanes lanes;
+  PixelLanes lanes;
   for (size_t channel = 0; channel < channels; ++channel) {
-    const std::optional<Lane> lane = plan_lane(input, channel);
+    const std::optional<PixelLane> lane = plan_lane(input, channel);
     if (!lane) {
       return std::nullopt;
     }
@@ -87,14 +87,14 @@ std::optional<Lanes> plan_lanes(const NpuHardware& npu, const Endpoint& input) {
   return lanes;
 }
 
-void set_converter(const NpuHardware& npu, DataType type, const std::optional<Lanes>& lanes,
+void set_converter(const NpuHardware& npu, DataType type, const std::optional<PixelLanes>& lanes,
                    Settings& settings) {
   const InputConverterFields& fields = npu.fields.convolution.converter;
   if (npu.has_preset_inputs && type != DataType::kInt8) {
     return;
   }
   for (size_t number = 0; number < kPixelLanes && !npu.has_preset_inputs; ++number) {
-    const Lane lane = lanes.value_or(Lanes{})[number];
+    const PixelLane lane = lanes.value_or(PixelLanes{})[number];
     settings.replace(fields.lanes[number].scale, lane.multiplier);
     settings.replace(fields.lanes[number].shift, lane.shift);
     settings.replace(fields.lanes[number].offset, lane.offset);
@@ -141,7 +141,8 @@ void set_rows(const NpuProgram& program, const PixelReader& reader, const Native
 }
 
 std::vector<WordValue> plan_words(const NpuProgram& program, const Endpoint& input,
-                                  const NativeLayout& layout, const std::optional<Lanes>& lanes) {
+                                  const NativeLayout& layout,
+                                  const std::optional<PixelLanes>& lanes) {
   std::vector<WordValue> words;
   for (const PixelReader& reader : program.pixel_readers) {
     if (layout.holds_pixels && reader.input == input.index()) {
@@ -177,7 +178,7 @@ std::optional<InputForm> uint8_form(const NpuProgram& program, const Endpoint& i
   if (!layout.holds_pixels || layout.type != DataType::kInt8) {
     return std::nullopt;
   }
-  const std::optional<Lanes> lanes = plan_lanes(*program.npu, input);
+  const std::optional<PixelLanes> lanes = plan_lanes(*program.npu, input);
   InputForm form = {plan_words(program, input, layout, lanes), {}};
   if (!lanes || form.words.empty()) {
     return std::nullopt;

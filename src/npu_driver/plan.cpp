@@ -152,8 +152,7 @@ class Planner {
 
   // The CPU works in these bytes, so the file's word is not enough.
   Status check_room(TensorId id, Place place, int64_t size) const {
-    const int64_t room = place.area < kFirstPort ? plan_.map.areas[place.area].size
-                                                 : plan_.ports[place.area - kFirstPort].stride;
+    const int64_t room = plan_.room_in(plan_.map, place.area);
     if (place.area == kWeights || place.offset < 0 || place.offset + size > room) {
       return Status::invalid_model("the model is damaged: tensor '{}' lies outside its memory",
                                    graph_.tensors[id].name);

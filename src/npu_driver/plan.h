@@ -65,6 +65,12 @@ struct Plan {
     return endpoint.index() + (endpoint.is_input() ? 0 : model->inputs().size());
   }
 
+  // The bytes that are certain to be in an area of one of the two maps. A caller's buffer for a
+  // port may be smaller than the file reserves.
+  int64_t room_in(const MemoryMap& either, size_t area) const {
+    return area < kFirstPort ? either.areas[area].size : ports[area - kFirstPort].stride;
+  }
+
   const Model* model;
   const NpuProgram* program;
   Role role;

@@ -7,9 +7,8 @@
 namespace outcrop::npu_sim {
 
 std::optional<uint32_t> AddressSpace::map(std::shared_ptr<Block> block) {
-  constexpr int64_t kPage = 4096;
   const auto room_for = [](const Block& each) {
-    return round_up(each.bytes().size(), kPage) + kPage;
+    return round_up(each.bytes().size(), kPageSize) + kPageSize;
   };
   int64_t address = size_ - room_for(*block);
   for (const auto& [start, other] : blocks_) {

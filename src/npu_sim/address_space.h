@@ -36,6 +36,7 @@ class Block {
 class AddressSpace {
  public:
   static constexpr int64_t kWholeSize = int64_t{1} << 32;
+  static constexpr int64_t kPageSize = 4096;
 
   explicit AddressSpace(int64_t size = kWholeSize) : size_(size) {}
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "npu_sim/arithmetic.h"
+#include "npu_sim/convolution.h"
 #include "npu_sim/ports.h"
 
 namespace outcrop::npu_sim {
@@ -270,9 +271,9 @@ Result<Cube> run_pipeline(const Operation& operation, bool is_fed) {
   RETURN_IF_ERROR(run_elementwise(operation, cube));
   convert_output(operation, cube);
   if (!is_upsampled) {
-    RETURN_IF_ERROR(cube.size == size
-                        ? Status::ok()
-                        : operation.admit(cube.size, round_up(cube.channels, stream.group)));
+    if (!(cube.size == size)) {
+      RETURN_IF_ERROR(operation.admit(cube.size, round_up(cube.channels, stream.group)));
+    }
     ASSIGN_OR_RETURN(cube, restream(std::move(cube), stream.group, size, group));
     cube.fit_channels(channels);
   }

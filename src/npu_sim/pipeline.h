@@ -1,7 +1,6 @@
 // The arithmetic of the pipeline (DPU).
 #pragma once
 
-#include "npu_sim/convolution.h"
 #include "npu_sim/operation.h"
 
 namespace outcrop::npu_sim {

@@ -1,8 +1,6 @@
 // What the pipeline reads from memory (DPU_RDMA).
 #pragma once
 
-#include <optional>
-
 #include "npu_sim/operation.h"
 
 namespace outcrop::npu_sim {

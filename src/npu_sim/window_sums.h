@@ -30,7 +30,7 @@ struct Filter {
   Shifter shift;  // For integer sums.
 };
 
-// The windows' extent and the result must have passed check_cube_size().
+// The windows' extent and the result must have passed Effort::spend().
 Cube sum_windows(const Cube& input, const Filter& filter, const kernels::Kernels& kernels);
 
 }  // namespace outcrop::npu_sim

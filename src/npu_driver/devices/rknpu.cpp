@@ -23,6 +23,11 @@ std::string version_text(uint32_t version) {
   return fmt::format("{}.{}.{}", version / kStep / kStep, version / kStep % kStep, version % kStep);
 }
 
+// The commands hold addresses of 32 bits.
+bool is_addressable(const CreateArgument& facts) {
+  return facts.address + facts.size - 1 <= UINT32_MAX;
+}
+
 // A buffer of the driver's. Importing one twice gives the same handle, which the first close ends.
 struct Object {
   CreateArgument facts{};
@@ -217,7 +222,7 @@ Result<Memory> Rknpu::allocate(const Allocation& allocation) {
   const std::shared_ptr<Use> memory =
       use(facts, UniqueFd(node_.is_drm() ? -1 : static_cast<int>(facts.handle)));
   memory->object().needs_sync = allocation.is_cacheable;
-  if (facts.address + facts.size - 1 > UINT32_MAX) {
+  if (!is_addressable(facts)) {
     return cannot_allocate(ERANGE, plain);
   }
   ASSIGN_OR_RETURN(Mapping mapping, map(facts));
@@ -281,7 +286,7 @@ Memory Rknpu::import(const mem::Buffer& buffer, int domain) {
   if (mem::has_own_inode(buffer.fd())) {
     memory->object().import_of = buffer.identity();
   }
-  return facts.address + facts.size - 1 > UINT32_MAX ? nullptr : memory;
+  return is_addressable(facts) ? memory : nullptr;
 }
 
 // ---- Jobs

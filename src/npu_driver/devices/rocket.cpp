@@ -15,8 +15,6 @@
 namespace outcrop::npu_driver {
 namespace {
 
-// It is CLOCK_MONOTONIC, in which the driver counts.
-
 // Then the kernel resets the core, and tells nobody.
 constexpr std::chrono::milliseconds kLongestJob{500};
 
@@ -96,6 +94,7 @@ class RocketMemory final : public mem::DeviceMemory {
 
   // For the jobs that write it. Then the CPU sees all of it anew.
   Status wait(int timeout_ms) const {
+    // The clock is CLOCK_MONOTONIC, in which the driver counts.
     const Clock::time_point deadline = Clock::now() + std::chrono::milliseconds(timeout_ms);
     PrepareArgument argument = {handle_, 0,
                                 std::chrono::nanoseconds(deadline.time_since_epoch()).count()};
@@ -175,8 +174,8 @@ Result<std::shared_ptr<RocketMemory>> Rocket::create(int64_t size) const {
   if (whole_pages > UINT32_MAX) {
     return allocation_error(ERANGE, size, 0);
   }
-  auto memory =
-      std::make_shared<RocketMemory>(fd_);  // First, or its failure would lose the buffer.
+  // First, or its failure would lose the buffer.
+  auto memory = std::make_shared<RocketMemory>(fd_);
   CreateArgument facts = {static_cast<uint32_t>(whole_pages), 0, 0, 0};
   if (retried_ioctl(fd_->get(), kCreate, &facts) < 0) {
     return allocation_error(errno, size, 0);

@@ -5,13 +5,15 @@
 #include <mutex>
 
 #include "base/aligned_buffer.h"
+#include "npu_driver/devices/rknpu_abi.h"
 #include "npu_sim/core.h"
 
 namespace outcrop::npu_driver {
 namespace {
 
-constexpr int kDomains = 16;
-constexpr int64_t kPage = 4096;
+using rknpu::kDomains;
+
+constexpr int64_t kPage = npu_sim::AddressSpace::kPageSize;
 
 class Simulator final : public Device {
  public:

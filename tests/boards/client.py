@@ -27,6 +27,16 @@ class RunExtend(c.Structure):
     ]
 
 
+class MatmulAttr(c.Structure):
+    _fields_ = [
+        ("name", c.c_char * 256),
+        ("n_dims", c.c_uint32),
+        ("dims", c.c_uint32 * 16),
+        ("size", c.c_uint32),
+        ("type", c.c_int),
+    ]
+
+
 lib = c.CDLL(str(LIBRARY))
 for name in ("rknn_create_mem", "rknn_create_mem2", "rknn_create_mem_from_fd"):
     getattr(lib, name).restype = c.POINTER(TensorMem)

@@ -6,7 +6,7 @@ import re
 import struct
 import tempfile
 
-from client import RunExtend, lib
+from client import MatmulAttr, RunExtend, lib
 from rig import DATA, model_path
 
 # isort: split
@@ -34,15 +34,6 @@ FORMATS = ["NCHW", "NHWC", "NC1HWC2", "UNDEFINED"]
 UINT8 = TYPES.index("uint8")
 ROOM = 1 << 20
 HEADER_SIZE = 24
-
-
-class MatmulAttr(c.Structure):
-    _fields_ = [
-        ("head", c.c_char * 256),
-        ("dims", c.c_uint32 * 17),
-        ("size", c.c_uint32),
-        ("type", c.c_int),
-    ]
 
 
 class Call:
@@ -366,7 +357,7 @@ class Call:
         assert self.matmul_create() == 0
         attr = self.matrices["ABC".index(self.find(r"^([ABC]),", "A"))]
         memory = self.memory(self.size(attr.size))
-        attr.head = b"other" if self.has("unknown") else attr.head
+        attr.name = b"other" if self.has("unknown") else attr.name
         return lib.rknn_matmul_set_io_mem(
             self.handle, memory, self.unless_null("attr", c.byref(attr))
         )

@@ -1,9 +1,11 @@
 """Runs test code on the virtual NPU, which must be loaded when a process starts."""
 
 import csv
+import fcntl
 import functools
 import json
 import os
+import struct
 import subprocess
 import sys
 import tempfile
@@ -13,6 +15,8 @@ BUILD = Path(os.environ["OUTCROP_BUILD"])
 LIBRARY = BUILD / "librknnrt.so"
 DATA = Path(os.environ.get("RKNN_TEST_DATA", ""))
 sys.path += [str(DATA / "tools"), str(DATA / "reference"), str(Path(__file__).parents[1])]
+DRIVERS = ("drm", "misc", "rocket")
+HEAP_ALLOC = 0xC0184800
 
 
 def board(**settings):
@@ -38,6 +42,13 @@ def on_board(function, *arguments, **settings):
         )
     assert done.returncode == 0, f"{function.__name__}{arguments} on {settings}:\n{done.stderr}"
     return done.stderr
+
+
+def dma_buf(size, heap="system"):
+    """The descriptor of a new buffer, in a process on the virtual NPU."""
+    with open(f"/dev/dma_heap/{heap}", "rb") as node:
+        answer = fcntl.ioctl(node, HEAP_ALLOC, struct.pack("QIIQ", size, 0, os.O_RDWR, 0))
+    return struct.unpack("QIIQ", answer)[1]
 
 
 class Trace:

@@ -1,38 +1,31 @@
 """Memory, contexts and runs on the virtual NPU, which shows a missing sync as a wrong result."""
 
 import ctypes as c
-import fcntl
 import os
 import select
-import struct
 import threading
 import unittest
 
 import client
 import numpy as np
 from client import Case, RunExtend, are_equal, lib
-from rig import LIBRARY, Trace, model_path, on_board
+from rig import DRIVERS, LIBRARY, Trace, dma_buf, model_path, on_board
 
 # isort: split
 import rknn_client
 from rknn_file import Table
 
 SMALL = "multi_input_rk3588"
-DRIVERS = ("drm", "misc", "rocket")
 COLLECT_PERF, ALLOC_OUTSIDE, FENCE_IN, FENCE_OUT = 0x8, 0x10, 0x40, 0x80
 KEEP_PRIORITY, NO_INPUT_FLUSH, NO_OUTPUT_FLUSH, NO_CONTEXT = 0x2000, 0x4000, 0x8000, 0x20000
 UNCACHED = 2
-HEAP_ALLOC = 0xC0184800
 SET_NICE = 19
 TASK_BUFFER_FLAGS = 11
 
 
 def from_heap(case, size, offset=0):
     """Memory as a camera gives it: a dma-buf that the runtime did not allocate."""
-    with open("/dev/dma_heap/system", "rb") as heap:
-        answer = fcntl.ioctl(heap, HEAP_ALLOC, struct.pack("QIIQ", offset + size, 0, os.O_RDWR, 0))
-    fd = struct.unpack("QIIQ", answer)[1]
-    return lib.rknn_create_mem_from_fd(case.context, fd, None, size, offset)
+    return lib.rknn_create_mem_from_fd(case.context, dma_buf(offset + size), None, size, offset)
 
 
 def from_memfd(case, size):

@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from client import MEM_SIZE, Case, RunExtend, are_equal, lib
+from client import FAIL, MEM_SIZE, Case, RunExtend, are_equal, lib
 from rig import BUILD, Trace, on_board
 
 # isort: split
@@ -80,7 +80,7 @@ def check_weights_are_shared():
 
 def check_plug_in():
     with Case("custom_op_dual_residual_rk3588") as case:
-        assert case.try_run() == -1
+        assert case.try_run() == FAIL
         case.call("rknn_ext_load_custom_ops", bytes(BUILD / "examples"))
         x, y = (array.astype(np.float16).astype(np.float32) for array in case.inputs)
         alpha = alpha_of(case.folder / "model.rknn")

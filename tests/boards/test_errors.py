@@ -68,7 +68,6 @@ DEPARTURES = (
 BOARDS = {
     "no device node": {"options": "no-node"},
     "unknown hardware version": {"options": "no-device-tree,no-sysfs", "soc": "rk3576"},
-    "without OpenCL": {},
 }
 
 

@@ -9,14 +9,13 @@ import unittest
 import client
 import numpy as np
 from client import Case, are_equal, try_init
-from rig import BUILD, Trace, board, model_path, on_board
+from rig import BUILD, DRIVERS, Trace, board, model_path, on_board
 
 # isort: split
 import check_corpus
 from rknn_client import Refused
 
 MODEL = "lprnet_rk3588"
-DRIVERS = ("drm", "misc", "rocket")
 
 
 def check_refusal(name, code):

@@ -1,7 +1,6 @@
 """The matmul API beside the vendor's recordings, and with thousands of contexts."""
 
 import ctypes as c
-import fcntl
 import gzip
 import hashlib
 import json
@@ -12,35 +11,25 @@ import unittest
 from unittest import mock
 
 import numpy as np
-from client import lib
-from rig import DATA, Trace, on_board
+from client import MatmulAttr, lib
+from rig import DATA, Trace, dma_buf, on_board
 
 # isort: split
 import relocate
 
 RECORDINGS = DATA / "recordings" / "matmul"
 INT8 = 2
-HEAP_ALLOC = 0xC0184800
 
 
-class Attr(c.Structure):
-    _fields_ = [
-        ("name", c.c_char * 256),
-        ("n_dims", c.c_uint32),
-        ("dims", c.c_uint32 * 16),
-        ("size", c.c_uint32),
-        ("type", c.c_int),
-    ]
-
-    def as_recorded(self):
-        shape = {"n_dims": self.n_dims, "dims": self.dims[: self.n_dims]}
-        return {"name": self.name.decode(), **shape, "size": self.size, "type": self.type}
+def as_recorded(attr):
+    shape = {"n_dims": attr.n_dims, "dims": attr.dims[: attr.n_dims]}
+    return {"name": attr.name.decode(), **shape, "size": attr.size, "type": attr.type}
 
 
 class Product:
     def __init__(self, info):
         fields = [info[name] for name in ("M", "K", "N", "type", "native_layout", "perf_layout")]
-        self.handle, self.attrs = c.c_uint64(), (Attr * 3)()
+        self.handle, self.attrs = c.c_uint64(), (MatmulAttr * 3)()
         old_struct = c.create_string_buffer(struct.pack("6i", *fields), 64)
         assert lib.rknn_matmul_create(c.byref(self.handle), old_struct, self.attrs) == 0
 
@@ -120,9 +109,7 @@ def shared_descriptor(size):
         fd = os.memfd_create("weights")
         os.ftruncate(fd, size)
         return fd
-    with open("/dev/dma_heap/system", "rb") as heap:
-        answer = fcntl.ioctl(heap, HEAP_ALLOC, struct.pack("QIIQ", size, 0, os.O_RDWR, 0))
-    return struct.unpack("QIIQ", answer)[1]
+    return dma_buf(size)
 
 
 def check_many_contexts(backend, b_layout):
@@ -152,7 +139,7 @@ class Matmul(unittest.TestCase):
         for case in recorded:
             with mock.patch.dict(os.environ, RKNN_SOC=case["soc"]):
                 product = Product(case)
-            ours = [attr.as_recorded() for attr in product.attrs]
+            ours = [as_recorded(attr) for attr in product.attrs]
             self.assertEqual(ours, [case[name] for name in "ABC"])
             product.close()
 

@@ -1,19 +1,17 @@
 """Faults that users report of boards, as far as no other test shows their absence."""
 
 import ctypes as c
-import fcntl
 import hashlib
 import mmap
-import os
 import struct
 import sys
 import unittest
 
 import client
-from client import Case, lib, try_init
-from rig import Trace, on_board
-from test_contexts import HEAP_ALLOC, SMALL, Binding, from_heap, is_close
-from test_matmul import INT8, Attr
+from client import Case, MatmulAttr, lib, try_init
+from rig import DRIVERS, Trace, dma_buf, on_board
+from test_contexts import SMALL, Binding, from_heap, is_close
+from test_matmul import INT8
 
 GIB = 1 << 30
 libc = c.CDLL(None)
@@ -48,22 +46,17 @@ def check_memory_runs_out():
     assert code == client.MALLOC_FAIL
 
 
-def sparse_dma_buf(size):
-    with open("/dev/dma_heap/system-uncached", "rb") as heap:
-        answer = fcntl.ioctl(heap, HEAP_ALLOC, struct.pack("QIIQ", size, 0, os.O_RDWR, 0))
-    return struct.unpack("QIIQ", answer)[1]
-
-
 def check_weights_beyond_one_domain():
     """Each product finds its B near the end of 2 GiB of weights."""
     side, offset, native = 32, 2 * GIB - mmap.PAGESIZE, 1
     requests = Trace()
     for domain in range(3):
-        handle, attrs = c.c_uint64(), (Attr * 3)()
+        handle, attrs = c.c_uint64(), (MatmulAttr * 3)()
         info = struct.pack("4i4hi36x", 1, side, side, INT8, native, 0, 0, 0, domain)
         assert lib.rknn_matmul_create(c.byref(handle), info, attrs) == 0
         a, result = (lib.rknn_create_mem(handle, attrs[i].size) for i in (0, 2))
-        b = lib.rknn_create_mem_from_fd(handle, sparse_dma_buf(2 * GIB), None, side * side, offset)
+        weights = dma_buf(2 * GIB, "system-uncached")  # No sync touches it, so it stays sparse.
+        b = lib.rknn_create_mem_from_fd(handle, weights, None, side * side, offset)
         c.memset(a.contents.virt_addr, 1, side)
         c.memset(b.contents.virt_addr + offset, domain + 1, side * side)
         for memory, attr in zip((a, b, result), attrs, strict=True):
@@ -81,7 +74,7 @@ class UserFaults(unittest.TestCase):
             on_board(check_the_cpu_leaves_a_dma_buf_alone, driver=driver)
 
     def test_each_driver_gives_the_same_bytes(self):
-        digests = [on_board(report_digests, driver=driver) for driver in ("drm", "misc", "rocket")]
+        digests = [on_board(report_digests, driver=driver) for driver in DRIVERS]
         self.assertEqual(len(digests[0].split()), 2)
         self.assertEqual(digests, digests[:1] * 3)
 

@@ -1,6 +1,6 @@
 #include "base/limits.h"
 
-#include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "base/arithmetic.h"
@@ -27,10 +27,10 @@ Status Adjustable::check(double amount) const {
     return Status::invalid_argument("{} is '{}'; unset it, or set it to a whole number of {}",
                                     variable, environment_variable(variable), subject);
   }
-  if (amount > static_cast<double>(*setting * unit)) {
+  if (std::isnan(amount) || amount > static_cast<double>(*setting * unit)) {
     return Status::invalid_model(
         "the model needs at least {} {}, and the limit is {}; if you trust it, raise {}",
-        divide_up(static_cast<int64_t>(std::min(amount, kLargestShown)), unit), subject, *setting,
+        divide_up(static_cast<int64_t>(std::fmin(amount, kLargestShown)), unit), subject, *setting,
         variable);
   }
   return Status::ok();

@@ -3,11 +3,14 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cmath>
 #include <ctime>
 #include <new>
 
+#include "base/limits.h"
 #include "fuzz/npu_model.h"
 #include "model/compiled_file.h"
+#include "model/model_file.h"
 #include "onnx/network.h"
 #include "rknn_text.h"
 #include "support/client.h"
@@ -231,6 +234,18 @@ TEST_CASE("a small .rknn file cannot ask for much") {
   }
 }
 
+TEST_CASE("each node pays for unpacking the compressed weights that it uses") {
+  NpuModel model("rk3588");
+  model.compress_weights();
+  model.tensors[fuzz::kWeights].native_shape[0] = 20'000;  // 10 MB of the 16 that are allowed.
+  model.nodes[1] = model.nodes[0];
+  model.nodes[1].output = fuzz::kSums;
+  TemporaryFile file(model.finish());
+  const Graph graph = read_model_file(read_model_bytes(file.path()).value()).value().graph;
+  CHECK(graph.nodes[0].problem.is_ok());
+  CHECK_THAT(graph.nodes[1].problem.message(), Catch::Contains("unfolds"));
+}
+
 TEST_CASE("the tables of a .rknn file cannot share one long text") {
   flatbuffers::FlatBufferBuilder builder;
   const auto name = builder.CreateString(std::string(1 << 18, 'x'));
@@ -267,6 +282,10 @@ TEST_CASE("a GGUF file has so many parts at most") {
     check_cheap(fmt::format("GGUF {}", subject), fmt::format("has {} {}", kMany, subject),
                 [&] { return rknn_text_model_load(file.path(), nullptr, &model); });
   }
+}
+
+TEST_CASE("an estimate that is no number is past its limit") {
+  CHECK(limits::kWork.check(std::nan("")).code() == RKNN_ERR_MODEL_INVALID);
 }
 
 TEST_CASE("a variable moves its limit") {

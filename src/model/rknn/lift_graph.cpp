@@ -199,14 +199,14 @@ class GraphLifter {
     return {source.inputs.front()};
   }
 
-  Result<LayerSource> layer_source(const FileNode& source, const Node& node) const {
+  Result<LayerSource> layer_source(const FileNode& source, const Node& node) {
     if (!npu_) {
       return Status::unsupported("the registers of the NPU '{}' are unknown",
                                  file_.info.npu_design);
     }
     const Tensor& input = graph_.tensors[node.inputs[0]];
     const Tensor& output = graph_.tensors[node.outputs[0]];
-    return LayerSource{file_, source, *npu_, tables_, input, output};
+    return LayerSource{file_, source, *npu_, tables_, input, output, allowance_};
   }
 
   // Replaces the vendor's fused and register-bound operators with our own.
@@ -243,7 +243,7 @@ class GraphLifter {
                                                         : 0);
   }
 
-  Status lower_convolution(const FileNode& source, Node& node) const {
+  Status lower_convolution(const FileNode& source, Node& node) {
     ASSIGN_OR_RETURN(const FusedSteps steps, parse_fused_steps(source.op));
     if (steps.adds && node.inputs.size() < 2) {
       return Status::invalid_model("it lacks its addend");
@@ -253,7 +253,7 @@ class GraphLifter {
     return lift_convolution(layer, steps, node);
   }
 
-  Status lower_to_function(const FileNode& source, bool is_table, Node& node) const {
+  Status lower_to_function(const FileNode& source, bool is_table, Node& node) {
     if (is_table) {
       ASSIGN_OR_RETURN(const LayerSource layer, layer_source(source, node));
       ASSIGN_OR_RETURN(node.function, lift_table_function(layer));

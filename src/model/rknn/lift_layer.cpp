@@ -231,6 +231,7 @@ Status lift_convolution(const LayerSource& source, const FusedSteps& steps, Node
   activation.bounds_before_addend = read_bounds(source, registers, steps.limit_before_add, unit);
   activation.bounds = read_bounds(source, registers, steps.limit, unit);
 
+  RETURN_IF_ERROR(spend_on_unpacking(weights, source.allowance));
   convolution.open_weights = [weights, form, zero_terms = std::move(terms.zero_terms)] {
     return open_weights(weights, form, zero_terms);
   };

@@ -18,6 +18,7 @@ struct LayerSource {
   const LoadedTables& tables;
   const Tensor& input;
   const Tensor& output;
+  limits::Allowance& allowance;
 };
 
 // Sets the convolution and the function of `node`.

@@ -224,6 +224,15 @@ Status check_zero_terms(const std::vector<int>& zero_terms, const WeightForm& fo
 
 }  // namespace
 
+Status spend_on_unpacking(const FileTensor& tensor, limits::Allowance& allowance) {
+  if (tensor.compression == 0) {
+    return Status::ok();
+  }
+  ASSIGN_OR_RETURN(const Tiling tiling, read_tiling(tensor));
+  const int64_t channels = std::max(total(tiling.channels), kPackedChannels);
+  return allowance.spend(total(tiling.kernels) * channels * tiling.rows * tiling.columns);
+}
+
 Result<KernelSource> open_weights(const FileTensor& tensor, const WeightForm& form,
                                   std::vector<int> zero_terms) {
   ASSIGN_OR_RETURN(const Tiling tiling, read_tiling(tensor));

@@ -500,16 +500,16 @@ class Graph::Node {
       : op_(std::move(op)), inputs_(std::move(inputs)) {}
 
   Node& integers(std::string name, std::vector<int64_t> values) {
-    return with({std::move(name), std::move(values), {}, {}, {}});
+    return with({Kind::kIntegers, std::move(name), std::move(values), {}, {}, {}});
   }
   Node& reals(std::string name, std::vector<float> values) {
-    return with({std::move(name), {}, std::move(values), {}, {}});
+    return with({Kind::kReals, std::move(name), {}, std::move(values), {}, {}});
   }
   Node& text(std::string name, std::string value) {
-    return with({std::move(name), {}, {}, std::move(value), {}});
+    return with({Kind::kText, std::move(name), {}, {}, std::move(value), {}});
   }
   Node& graph(std::string name, const Graph& value) {
-    return with({std::move(name), {}, {}, {}, value});
+    return with({Kind::kGraph, std::move(name), {}, {}, {}, value});
   }
   Node& then(std::string activation) {
     activation_ = std::move(activation);
@@ -524,7 +524,10 @@ class Graph::Node {
  private:
   friend class Graph;
 
+  enum class Kind : uint8_t { kIntegers, kReals, kText, kGraph };
+
   struct Attribute {
+    Kind kind;
     std::string name;
     std::vector<int64_t> integers;
     std::vector<float> reals;
@@ -532,12 +535,21 @@ class Graph::Node {
     detail::Object<rknn_ext_graph> graph;
 
     rknn_ext_attribute get() const {
-      return {name.c_str(),
-              detail::count(integers) + detail::count(reals),
-              integers.empty() ? nullptr : integers.data(),
-              reals.empty() ? nullptr : reals.data(),
-              detail::or_null(text),
-              graph.get()};
+      // An empty list or text is a value too, so its pointer is not null.
+      static const int64_t no_integer = 0;
+      static const float no_real = 0;
+      rknn_ext_attribute described{};
+      described.name = name.c_str();
+      described.count = detail::count(integers) + detail::count(reals);
+      if (kind == Kind::kIntegers) {
+        described.integers = integers.empty() ? &no_integer : integers.data();
+      } else if (kind == Kind::kReals) {
+        described.reals = reals.empty() ? &no_real : reals.data();
+      } else if (kind == Kind::kText) {
+        described.text = text.c_str();
+      }
+      described.graph = graph.get();
+      return described;
     }
   };
 

@@ -53,6 +53,13 @@ TEST_CASE(
   CHECK(infer(instance, tensor_of({1, 2}, {-7, 5})) == Values{0, 4});
 }
 
+TEST_CASE("an empty list or text is the value of an attribute") {
+  const ext::Graph graph;
+  Op largest("ReduceMax", {graph.input("x", {{3}})});
+  graph.output(graph.add("y", largest.integers("axes", {}).reals("unused", {}).text("note", "")));
+  CHECK(infer(ext::Instance(graph.finish()), tensor_of({3}, {1, 5, 2})) == Values{5});
+}
+
 TEST_CASE("need 12: inputs, weights and results are quantised, in 8 and 16 bits") {
   const auto type = GENERATE(RKNN_TENSOR_INT8, RKNN_TENSOR_UINT8, RKNN_TENSOR_INT16);
   CAPTURE(type);

@@ -67,7 +67,7 @@ Result<SharedCompilation> compile(const OpenedModel& opened,
   const StoredLayers* stored = opened.file.stored.get();
   std::optional<extension::CacheEntry> cache;
   std::optional<StoredLayers> cached;
-  if (options.cache_folder != nullptr && !opened.make_processor) {
+  if (!text_or_empty(options.cache_folder).empty() && !opened.make_processor) {
     cache.emplace(options.cache_folder, text_or_empty(options.cache_token), file, target);
     cached = cache->load();
     stored = cached ? &*cached : stored;

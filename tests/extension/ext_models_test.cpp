@@ -290,6 +290,16 @@ TEST_CASE("a cache that cannot be written says so, and the model compiles") {
   CHECK(count_holding(log.take_lines(), "the model is not cached") == 1);
 }
 
+TEST_CASE("a cache folder with an empty name is none") {
+  auto options = ext::defaults<rknn_ext_compile_options>();
+  options.cache_folder = "";
+  LogCapture log;
+  for (int time = 0; time < 2; ++time) {
+    CHECK(ext::Compilation(packed_network(), options).describe().was_stored == 0);
+  }
+  CHECK(count_holding(log.take_lines(), "the model is not cached") == 0);
+}
+
 TEST_CASE("need 19: a saved compilation opens as any model does, on any CPU") {
   const TemporaryFolder folder;
   const std::string path = folder.path() + "/model.outcrop";

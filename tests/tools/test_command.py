@@ -34,6 +34,7 @@ class Usage(Case):
             (["rum", MODEL], "rum"),
             (["run"], "MODEL is required"),
             (["info", MODEL, "--jsno"], "--jsno"),
+            (["compare", MODEL, "--backend", "npu", "--max-error", "nan"], "nan is not a number"),
         ):
             done = call("rknn", *arguments)
             self.assertEqual((done.returncode, done.stdout), (2, ""))

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 import unittest
 
@@ -143,6 +144,10 @@ class Arrays(Case):
         super().setUp()
         self.echo = tiny_onnx.identity(self.folder / "echo.onnx", [2, 3, 4, 5])
         self.nchw = np.arange(120).reshape(2, 3, 4, 5)
+
+    def test_an_onnx_file_takes_the_flow_of_the_named_soc(self):
+        on_rv1106 = {**os.environ, "RKNN_SOC": "rv1106"}
+        assert_array_equal(self.output(self.echo, self.saved(self.nchw), env=on_rv1106), self.nchw)
 
     def test_any_type_in_any_byte_order_and_memory_order(self):
         codes = ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]

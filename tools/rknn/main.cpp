@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include <cerrno>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <limits>
@@ -88,6 +89,11 @@ CLI::Range at_least(int least) {
   return {least, std::numeric_limits<int>::max(), fmt::format("{} or more", least)};
 }
 
+// "nan" passes every check of a range.
+std::string refuse_nan(const std::string& text) {
+  return std::isnan(std::strtod(text.c_str(), nullptr)) ? text + " is not a number" : "";
+}
+
 void add_picture_options(CLI::App& parser, PictureOptions& options) {
   parser.add_flag("--bgr", options.is_bgr, "Pass pictures as BGR, not RGB");
   parser.add_flag("--on-white", options.has_white_background,
@@ -153,7 +159,8 @@ void add_compare(CommandLine& line) {
       ->check(CLI::IsMember({"simulator", "npu"}));
   against->require_option(1);
   parser.add_option("--max-error", options.max_error, "Fail if an output's error is larger")
-      ->check(CLI::NonNegativeNumber);
+      ->check(CLI::NonNegativeNumber)
+      ->check(refuse_nan);
   add_picture_options(parser, options.pictures);
 }
 
@@ -189,12 +196,15 @@ void add_chat(CommandLine& line) {
   parser.add_option("--max-tokens", options.max_tokens, "For each reply. Default: no limit")
       ->check(at_least(1));
   parser.add_option("--temperature", options.temperature, "Default: 0, the likeliest token")
-      ->check(CLI::NonNegativeNumber);
+      ->check(CLI::NonNegativeNumber)
+      ->check(refuse_nan);
   parser.add_option("--top-k", options.top_k, "Draw among so many tokens")->check(at_least(1));
   parser.add_option("--top-p", options.top_p, "Draw among tokens with this much probability")
-      ->check(CLI::Range(0.0, 1.0));
+      ->check(CLI::Range(0.0, 1.0))
+      ->check(refuse_nan);
   parser.add_option("--repeat-penalty", options.repeat_penalty, "Above 1, repeat less")
-      ->check(CLI::PositiveNumber);
+      ->check(CLI::PositiveNumber)
+      ->check(refuse_nan);
   parser.add_option("--seed", options.seed, "Draw the same text each time")
       ->check(CLI::PositiveNumber);
   parser.add_option("--stop", options.stops, "End a reply before this text; repeatable")

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/environment.h"
 #include "core/tensor_attr.h"
 #include "kernels/channel_transform.h"
 #include "model/model_file.h"
@@ -45,6 +46,10 @@ Status Session::describe(const std::string& path) {
   ASSIGN_OR_RETURN(FileBytes bytes, read_model_bytes(path));
   ASSIGN_OR_RETURN(const ModelFile file, read_model_file(std::move(bytes)));
   ASSIGN_OR_RETURN(const SocInfo* soc, find_target_soc(file.info.soc, file.info.npu_design));
+  if (const SocInfo* named = find_soc(environment_variable("RKNN_SOC"));
+      named != nullptr && file.info.is_emulator_only()) {
+    soc = named;
+  }
   has_general_flow_ = soc->has_general_flow();
   const auto attr_of = [&](Direction direction, size_t index) {
     return plain_attr(

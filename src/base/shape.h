@@ -30,6 +30,12 @@ enum class Layout {
 
 inline bool is_image(const Shape& shape) { return shape.size() == kImageRank; }
 
+// Grey, RGB or RGBA, which the NPU reads as they are.
+inline bool is_picture(const Shape& shape) {
+  return is_image(shape) &&
+         (shape[kChannelAxis] == 1 || shape[kChannelAxis] == 3 || shape[kChannelAxis] == 4);
+}
+
 // The product of the axes from `first` up to, but without, `last`.
 int64_t product(const Shape& shape, size_t first, size_t last);
 

@@ -52,10 +52,7 @@ rknn_tensor_format Endpoint::native_format() const {
   if (!is_blocked()) {
     return tensor_->native.is_channels_last ? RKNN_TENSOR_NHWC : RKNN_TENSOR_NCHW;
   }
-  // The NPU reads grey, RGB and RGBA pictures as they are.
-  const int64_t channels = shape_[kChannelAxis];
-  const bool is_picture = is_input() && (channels == 1 || channels == 3 || channels == 4);
-  return is_picture ? RKNN_TENSOR_NHWC : RKNN_TENSOR_NC1HWC2;
+  return is_input() && is_picture(shape_) ? RKNN_TENSOR_NHWC : RKNN_TENSOR_NC1HWC2;
 }
 
 Arrangement Endpoint::native_arrangement() const {

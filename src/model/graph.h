@@ -74,7 +74,7 @@ struct Graph;
 
 struct Node {
   std::string op;
-  std::string source_op;  // As in the file, such as "ConvAddRelu". For people.
+  std::string source_op;  // As in the file, such as "ConvAddRelu".
   std::string name;
   bool is_for_npu = false;  // Where the vendor's runtime runs it.
   std::vector<TensorId> inputs;

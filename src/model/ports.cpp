@@ -39,7 +39,7 @@ NativeForm native_form_of(const Tensor& tensor, bool is_input) {
   const int64_t channels = tensor.shape[kChannelAxis];
   const int64_t rows = tensor.shape[kRowAxis];
   const int64_t columns = tensor.shape[kColumnAxis];
-  if (is_input && (channels == 1 || channels == 3 || channels == 4)) {
+  if (is_input && is_picture(tensor.shape)) {
     return {{samples, 1, rows, columns, channels},
             false,
             samples * rows * round_up(columns, lanes) * channels * element_size};

@@ -10,10 +10,9 @@ Status unknown_layout(const Tensor& tensor) {
                              to_string(tensor.shape), to_string(tensor.native.shape));
 }
 
-bool is_picture(const Tensor& tensor) {
-  const int64_t channels = is_image(tensor.shape) ? tensor.shape[kChannelAxis] : 0;
-  return (channels == 1 || channels == 3 || channels == 4) &&
-         tensor.native.shape[kBlockChannelsAxis] == channels;
+bool is_stored_as_pixels(const Tensor& tensor) {
+  return is_picture(tensor.shape) &&
+         tensor.native.shape[kBlockChannelsAxis] == tensor.shape[kChannelAxis];
 }
 
 // More than four dimensions were seen only as one pixel.
@@ -34,7 +33,7 @@ Status arrange_blocks(const Tensor& tensor, bool is_input, const SocInfo& soc,
     return unknown_layout(tensor);
   }
   const int64_t element_size = size_of(tensor.type());
-  layout.holds_pixels = is_input && is_picture(tensor);
+  layout.holds_pixels = is_input && is_stored_as_pixels(tensor);
   if (layout.holds_pixels) {
     const int64_t unit = std::max<int64_t>(soc.atom_bytes / element_size, 1);
     layout.on_npu =

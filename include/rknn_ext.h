@@ -11,7 +11,8 @@
  * Errors.   A function returns RKNN_SUCC or a negative code, and logs one line with the cause.
  * Structs.  Zero one, and set `struct_size` to its sizeof. A zero field means the default.
  * Handles.  rknn_ext_release ends a handle, and rknn_destroy an instance. An object lives as long
- *           as others need it, so they may go in any order. A stale handle is an error.
+ *           as others need it, so they may go in any order, but a pipeline before its instances.
+ *           A stale handle is an error.
  * Threads.  Any thread may make any call. Calls on one instance take turns.
  * Shapes.   Always in the model's own order, NCHW for a picture, whatever the layout in memory.
  * Text.     Text that a call gives lasts as long as the handle that it describes.
@@ -525,7 +526,7 @@ int rknn_ext_pipeline_reset(rknn_ext_pipeline pipeline);
 /* ---- Pools: one model on all cores ---- */
 
 /* Makes `size` duplicates of a context, which share its weights. 0 means one for each core of the
- * NPU, or of the CPU if that runs the model. */
+ * NPU, or for each thread that the context has if the CPU runs the model. */
 int rknn_ext_pool_create(rknn_context context, uint32_t size, rknn_ext_pool* pool);
 
 int rknn_ext_pool_size(rknn_ext_pool pool, uint32_t* size);

@@ -68,6 +68,13 @@ void mutate_bytes(std::string& bytes, test::Random& random) {
                                 bytes.size()));
 }
 
+// An attribute may thus hold a value of another kind than its name calls for.
+void change_role(Field& field, test::Random& random) {
+  constexpr int64_t kLastFieldNumber = 20;
+  field.number = static_cast<uint32_t>(random.between(1, kLastFieldNumber));
+  field.wire = random.pick({field.wire, Wire::varint, Wire::fixed32, Wire::length_delimited});
+}
+
 // Larger fields are likelier, since they hold more.
 size_t choose_field(const Message& message, test::Random& random) {
   const size_t one = random.between(0, message.size() - 1);
@@ -90,6 +97,8 @@ void mutate(Message& message, const Message& donor, test::Random& random) {
     message.insert(replaces ? message.erase(field) : field, other);
   } else if (random.one_in(6)) {
     message.erase(field);
+  } else if (random.one_in(8)) {
+    change_role(*field, random);
   } else if (field->wire == Wire::length_delimited) {
     mutate_bytes(field->bytes, random);
   } else {

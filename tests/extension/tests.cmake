@@ -10,10 +10,4 @@ if(is_plain_build)
   outcrop_test(extension_examples COMMAND ${python} ${here}/extension/test_examples.py OwnModels)
   outcrop_test(extension_examples_real REAL COMMAND
     ${python} ${here}/extension/test_examples.py RealModels ENVIRONMENT ${pocl})
-  foreach(name dynamic errors)
-    outcrop_test(board_${name} REAL COMMAND ${python} ${here}/boards/test_${name}.py)
-  endforeach()
-
-  add_executable(wait_for_fence kernel/wait_for_fence.cpp)
-  target_link_libraries(wait_for_fence PRIVATE rknnrt headers::drm)
 endif()

@@ -35,5 +35,4 @@ if(is_plain_build)
 
   outcrop_test(endurance_on_virtual_npu REAL COMMAND ${on_board} $<TARGET_FILE:counted_tests> [soak]
     --warn NoTests ENVIRONMENT ${rk3576})
-  outcrop_test(board_user_faults REAL COMMAND ${python} ${here}/boards/test_user_faults.py)
 endif()

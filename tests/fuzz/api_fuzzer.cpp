@@ -7,7 +7,7 @@
 #include <deque>
 
 #include "fuzz/harness.h"
-#include "rknn_ext.h"
+#include "rknn.hpp"
 #include "rknn_matmul_api.h"
 
 namespace outcrop::fuzz {
@@ -45,13 +45,6 @@ rknn_context lasting_context() {
 template <typename Enum>
 void put(Enum& variable, int number) {
   std::memcpy(&variable, &number, sizeof(number));
-}
-
-template <typename Struct>
-Struct sized() {
-  Struct zeroed{};
-  zeroed.struct_size = sizeof(zeroed);
-  return zeroed;
 }
 
 class Program {
@@ -328,7 +321,7 @@ class Program {
     const File& file = models()[up_to(static_cast<int>(models().size()) - 1)];
     const rknn_ext_bytes source = {sizeof(source), RKNN_EXT_BYTES_MEMORY, file.data(), 0, 0,
                                    file.size()};
-    auto options = sized<rknn_ext_compile_options>();
+    auto options = ::rknn::defaults<rknn_ext_compile_options>();
     options.devices = choices_.PickValueInArray({"emulator", "simulator", "simulator,emulator"});
     put(options.priority, mostly(0));
     rknn_ext_model model = nullptr;
@@ -344,7 +337,7 @@ class Program {
 
   void create_tensor() {
     const rknn_ext_port role = port();
-    auto info = sized<rknn_ext_value_info>();
+    auto info = ::rknn::defaults<rknn_ext_value_info>();
     rknn_ext_instance_port(&role, &info);
     info.dims[up_to(3)] = one_in(2) ? info.dims[0] : mostly(3) % 40;
     info.w_stride = mostly(0) % 40;
@@ -361,7 +354,7 @@ class Program {
 
   void write_picture(rknn_ext_tensor tensor) {
     const File& pixels = buffer(256);
-    auto image = sized<rknn_ext_image>();
+    auto image = ::rknn::defaults<rknn_ext_image>();
     image.data = pixels.data();
     image.size = pixels.size();
     put(image.format, mostly(up_to(RKNN_EXT_PIXELS_GREY)));
@@ -390,7 +383,7 @@ class Program {
   }
 
   void run_extended() {
-    auto options = sized<rknn_ext_run_options>();
+    auto options = ::rknn::defaults<rknn_ext_run_options>();
     options.repeats = up_to(2);
     options.after = &event_;
     options.n_after = one_in(4) ? 1 : 0;

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "fuzz/harness.h"
+#include "rknn.hpp"
 #include "rknn_text.h"
 
 namespace outcrop::fuzz {
@@ -9,15 +10,8 @@ namespace {
 
 constexpr char kText[] = "<s>ab a's 12\n\xE4\xB8\x96\xFF<|im_end|>";
 
-template <typename Struct>
-Struct sized() {
-  Struct zeroed{};
-  zeroed.struct_size = sizeof(zeroed);
-  return zeroed;
-}
-
 void use_tokenizer(rknn_text_model model) {
-  auto info = sized<rknn_text_model_info>();
+  auto info = ::rknn::defaults<rknn_text_model_info>();
   require(rknn_text_model_get_info(model, &info) == RKNN_SUCC, "a model describes itself");
   std::vector<rknn_text_token> tokens(4 * sizeof(kText));
   size_t count = 0;
@@ -41,7 +35,7 @@ void generate(rknn_text_model model) {
   if (rknn_text_decoder_create(model, nullptr, &decoder) != RKNN_SUCC) {
     return;
   }
-  auto options = sized<rknn_text_generation_options>();
+  auto options = ::rknn::defaults<rknn_text_generation_options>();
   options.max_tokens = 2;
   options.temperature = 1;
   options.top_p = 0.9F;
@@ -49,7 +43,7 @@ void generate(rknn_text_model model) {
   options.seed = 1;
   rknn_text_generation generation = 0;
   if (rknn_text_generate(decoder, "ab", &options, &generation) == RKNN_SUCC) {
-    auto update = sized<rknn_text_update>();
+    auto update = ::rknn::defaults<rknn_text_update>();
     while (rknn_text_generation_next(generation, &update) == RKNN_SUCC &&
            update.finish_reason == RKNN_TEXT_NOT_FINISHED) {
     }
@@ -60,7 +54,7 @@ void generate(rknn_text_model model) {
 
 // False if the file is refused.
 bool use_model(const std::string& path, uint32_t flags) {
-  auto options = sized<rknn_text_model_options>();
+  auto options = ::rknn::defaults<rknn_text_model_options>();
   options.flags = flags;
   rknn_text_model model = 0;
   if (rknn_text_model_load(path.c_str(), &options, &model) != RKNN_SUCC) {

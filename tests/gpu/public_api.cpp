@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "gpu/rig.h"
-#include "rknn_ext.h"
+#include "rknn.hpp"
 #include "support/client.h"
 #include "support/emulation.h"
 
@@ -18,13 +18,6 @@ constexpr int64_t kDims[] = {1, 5, 3, 7};
 constexpr size_t kCount = 105;
 constexpr size_t kBytes = kCount * sizeof(float);
 
-template <typename Struct>
-Struct sized() {
-  Struct value{};
-  value.struct_size = sizeof(Struct);
-  return value;
-}
-
 std::vector<uint8_t> two_layers() {
   return chain_of_layers({std::begin(kDims), std::end(kDims)}, 2);
 }
@@ -34,7 +27,7 @@ class Application {
  public:
   Application() {
     options.devices = "opencl";
-    auto source = sized<rknn_ext_bytes>();
+    auto source = ::rknn::defaults<rknn_ext_bytes>();
     source.data = file_.data();
     source.size = file_.size();
     REQUIRE(rknn_ext_model_open(&source, nullptr, &model) == RKNN_SUCC);
@@ -61,11 +54,11 @@ class Application {
 
   void bind(rknn_context instance, rknn_ext_direction direction, rknn_ext_bytes_kind kind,
             void* data) {
-    auto info = sized<rknn_ext_value_info>();
+    auto info = ::rknn::defaults<rknn_ext_value_info>();
     info.type = RKNN_TENSOR_FLOAT32;
     info.n_dims = std::size(kDims);
     std::copy(std::begin(kDims), std::end(kDims), info.dims);
-    auto memory = sized<rknn_ext_bytes>();
+    auto memory = ::rknn::defaults<rknn_ext_bytes>();
     memory.kind = kind;
     memory.data = data;
     memory.size = kBytes;
@@ -88,7 +81,7 @@ class Application {
   Floats emulated(const Floats& values) const { return Client(file_).run({values}); }
 
   rknn_ext_model model = nullptr;
-  rknn_ext_compile_options options = sized<rknn_ext_compile_options>();
+  rknn_ext_compile_options options = ::rknn::defaults<rknn_ext_compile_options>();
   const Floats input = Random(1).reals(kCount, -1, 1);
 
  private:
@@ -127,9 +120,9 @@ struct BlockedApplication : Application {
 };
 
 int find_gpu(rknn_ext_device_info& info) {
-  auto filter = sized<rknn_ext_device_filter>();
+  auto filter = ::rknn::defaults<rknn_ext_device_filter>();
   filter.type = RKNN_EXT_DEVICE_GPU;
-  info = sized<rknn_ext_device_info>();
+  info = ::rknn::defaults<rknn_ext_device_info>();
   return rknn_ext_get_device(&filter, 0, &info);
 }
 

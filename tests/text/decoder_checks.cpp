@@ -57,7 +57,7 @@ TEST_CASE_METHOD(SmallModel, "a refused run appends nothing") {
 }
 
 TEST_CASE_METHOD(SmallModel, "a decoder holds no more than the model's context") {
-  auto options = sized<rknn_text_decoder_options>();
+  auto options = ::rknn::defaults<rknn_text_decoder_options>();
   options.capacity = 100001;
   rknn_text_decoder refused = 0;
   LogCapture log;

@@ -169,7 +169,7 @@ TEST_CASE_METHOD(SmallModel, "a finished generation repeats its reason") {
   const rknn_text_generation_options options = exactly(1);
   rknn_text_generation generation = 0;
   REQUIRE(rknn_text_generate_from_tokens(decoder, &kStart, 1, &options, &generation) == RKNN_SUCC);
-  auto update = sized<rknn_text_update>();
+  auto update = ::rknn::defaults<rknn_text_update>();
   REQUIRE(rknn_text_generation_next(generation, &update) == RKNN_SUCC);
   REQUIRE(rknn_text_generation_cancel(generation) == RKNN_SUCC);
   const Generated rest = finish_generation(generation);
@@ -201,7 +201,7 @@ TEST_CASE_METHOD(SmallModel, "a generation notices that its decoder was given an
   const rknn_text_generation_options options = exactly(0);
   rknn_text_generation generation = 0;
   REQUIRE(rknn_text_generate(decoder, "a cat", &options, &generation) == RKNN_SUCC);
-  auto update = sized<rknn_text_update>();
+  auto update = ::rknn::defaults<rknn_text_update>();
   REQUIRE(rknn_text_generation_next(generation, &update) == RKNN_SUCC);
   generate("the dog", exactly(9));
   LogCapture log;

@@ -26,7 +26,7 @@ int load_and_generate(const std::vector<uint8_t>& bytes) {
   }
   rknn_text_decoder decoder = 0;
   rknn_text_generation generation = 0;
-  auto update = sized<rknn_text_update>();
+  auto update = ::rknn::defaults<rknn_text_update>();
   REQUIRE(rknn_text_decoder_create(model, nullptr, &decoder) == RKNN_SUCC);
   int code = rknn_text_generate(decoder, "a cat é", nullptr, &generation);
   if (code == RKNN_SUCC) {
@@ -39,7 +39,7 @@ int load_and_generate(const std::vector<uint8_t>& bytes) {
 }
 
 TEST_CASE_METHOD(SmallModel, "a model describes itself") {
-  auto info = sized<rknn_text_model_info>();
+  auto info = ::rknn::defaults<rknn_text_model_info>();
   REQUIRE(rknn_text_model_get_info(model, &info) == RKNN_SUCC);
   CHECK(info.vocabulary_size == kVocabulary);
   CHECK(info.context_length == 100000);
@@ -50,7 +50,7 @@ TEST_CASE_METHOD(SmallModel, "a model describes itself") {
 }
 
 TEST_CASE("a model that is loaded for its tokenizer makes no decoder") {
-  auto options = sized<rknn_text_model_options>();
+  auto options = ::rknn::defaults<rknn_text_model_options>();
   options.flags = RKNN_TEXT_MODEL_TOKENIZER_ONLY;
   rknn_text_model model = 0;
   REQUIRE(rknn_text_model_load(OUTCROP_TEXT_MODEL, &options, &model) == RKNN_SUCC);

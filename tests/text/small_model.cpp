@@ -7,7 +7,7 @@ namespace outcrop::test {
 Generated finish_generation(rknn_text_generation generation) {
   Generated all;
   while (all.reason == RKNN_TEXT_NOT_FINISHED) {
-    auto update = sized<rknn_text_update>();
+    auto update = ::rknn::defaults<rknn_text_update>();
     REQUIRE(rknn_text_generation_next(generation, &update) == RKNN_SUCC);
     if (update.token != RKNN_TEXT_NO_TOKEN) {
       all.tokens.push_back(update.token);
@@ -43,7 +43,7 @@ SmallModel::~SmallModel() {
 }
 
 rknn_text_decoder SmallModel::new_decoder(uint32_t capacity) {
-  auto options = sized<rknn_text_decoder_options>();
+  auto options = ::rknn::defaults<rknn_text_decoder_options>();
   options.capacity = capacity;
   REQUIRE(rknn_text_decoder_create(model, &options, &decoders_.emplace_back()) == RKNN_SUCC);
   return decoders_.back();
@@ -79,13 +79,13 @@ std::vector<float> SmallModel::run(rknn_text_decoder decoder, const Tokens& toke
 }
 
 uint32_t SmallModel::length_of(rknn_text_decoder decoder) {
-  auto info = sized<rknn_text_decoder_info>();
+  auto info = ::rknn::defaults<rknn_text_decoder_info>();
   REQUIRE(rknn_text_decoder_get_info(decoder, &info) == RKNN_SUCC);
   return info.length;
 }
 
 rknn_text_generation_options SmallModel::exactly(uint32_t count) {
-  auto options = sized<rknn_text_generation_options>();
+  auto options = ::rknn::defaults<rknn_text_generation_options>();
   options.flags = RKNN_TEXT_GENERATE_IGNORE_END;
   options.max_tokens = count;
   return options;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "rknn.hpp"
 #include "rknn_text.h"
 #include "support/surroundings.h"
 
@@ -11,19 +12,12 @@ namespace outcrop::test {
 
 using Tokens = std::vector<rknn_text_token>;
 
-template <typename Struct>
-Struct sized() {
-  Struct zeroed{};
-  zeroed.struct_size = sizeof(zeroed);
-  return zeroed;
-}
-
 // All updates of a generation, joined.
 struct Generated {
   Tokens tokens;
   std::string text;
   int reason = RKNN_TEXT_NOT_FINISHED;
-  rknn_text_statistics statistics = sized<rknn_text_statistics>();
+  rknn_text_statistics statistics = ::rknn::defaults<rknn_text_statistics>();
 };
 
 // Runs it to its end, and destroys it.

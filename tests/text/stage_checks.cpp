@@ -24,7 +24,7 @@ class Stages : public SmallModel {
   }
 
   static int try_to_open(const char* path, rknn_ext_model* opened) {
-    auto source = sized<rknn_ext_bytes>();
+    auto source = ::rknn::defaults<rknn_ext_bytes>();
     source.kind = RKNN_EXT_BYTES_PATH;
     source.data = path;
     return rknn_ext_model_open(&source, nullptr, opened);
@@ -44,7 +44,7 @@ class Stages : public SmallModel {
 
   static rknn_ext_value_info value(const char* name, rknn_tensor_type type,
                                    const std::vector<int64_t>& dims) {
-    auto info = sized<rknn_ext_value_info>();
+    auto info = ::rknn::defaults<rknn_ext_value_info>();
     info.name = name;
     info.type = type;
     info.n_dims = static_cast<uint32_t>(dims.size());
@@ -56,7 +56,7 @@ class Stages : public SmallModel {
   template <typename T>
   void bind(rknn_context instance, rknn_ext_direction direction, const rknn_ext_value_info& info,
             const std::vector<T>& values) {
-    auto memory = sized<rknn_ext_bytes>();
+    auto memory = ::rknn::defaults<rknn_ext_bytes>();
     memory.data = values.data();
     memory.size = values.size() * sizeof(T);
     rknn_ext_tensor tensor = nullptr;
@@ -85,7 +85,7 @@ class Stages : public SmallModel {
     const int64_t axis = 1;
     const rknn_ext_attribute attribute = {"axis", 1, &axis, nullptr, nullptr, nullptr};
     const char* const output = "token";
-    auto node = sized<rknn_ext_node>();
+    auto node = ::rknn::defaults<rknn_ext_node>();
     node.op = "ArgMax";
     node.inputs = &logits_info.name;
     node.outputs = &output;
@@ -108,7 +108,7 @@ class Stages : public SmallModel {
 
 TEST_CASE_METHOD(Stages, "need 9: a sharded GGUF file opens as a model of the extension") {
   const rknn_ext_model stage = open(OUTCROP_TEXT_SHARD);
-  auto port = sized<rknn_ext_value_info>();
+  auto port = ::rknn::defaults<rknn_ext_value_info>();
   REQUIRE(rknn_ext_model_port(stage, RKNN_EXT_INPUT, 0, &port) == RKNN_SUCC);
   CHECK(port.dims[0] == RKNN_EXT_FREE);
   CHECK(run_stage(instance_of(stage), encode("the cat")) == run(decoder, encode("the cat")));
@@ -148,7 +148,7 @@ TEST_CASE_METHOD(Stages, "need 30: a pipeline of a decoder stage and an ArgMax g
 }
 
 TEST_CASE_METHOD(Stages, "a decoder stage refuses a text beyond its capacity, and goes on") {
-  auto options = sized<rknn_text_decoder_options>();
+  auto options = ::rknn::defaults<rknn_text_decoder_options>();
   options.capacity = 3;
   rknn_ext_model stage = nullptr;
   const rknn_context instance =

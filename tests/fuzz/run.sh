@@ -18,8 +18,9 @@ if [ "$duration" = brief ]; then
 fi
 mkdir -p "$corpus" "$work/findings"
 
-# The log would have a line for each refusal. The timeout is generous since it counts wall time. With
-# so many counters, the entropic schedule would take three quarters of the time.
+# The log would have a line for each refusal. The timeout is generous since it counts wall time.
+# The entropic schedule, and a search for leaks after each input, would each take three quarters of
+# the time. Leaks are still found at the end.
 "$build/fuzz_$target" "${length[@]}" -close_fd_mask=2 -timeout=120 -malloc_limit_mb=256 \
-  -entropic=0 -max_len=16384 -print_final_stats=1 -print_funcs=0 -artifact_prefix="$work/findings/$target-" \
-  "$@" "$corpus" "${inputs[@]}"
+  -entropic=0 -detect_leaks=0 -max_len=16384 -print_final_stats=1 -print_funcs=0 \
+  -artifact_prefix="$work/findings/$target-" "$@" "$corpus" "${inputs[@]}"

@@ -2,6 +2,8 @@
 // its default options. It knows an exported model only through that runtime, never our reader.
 #include <onnxruntime_cxx_api.h>
 
+#include <array>
+#include <csignal>
 #include <cstdlib>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -80,6 +82,19 @@ void append(const Ort::Value& output, Array& all) {
   all.bytes.insert(all.bytes.end(), part.bytes.begin(), part.bytes.end());
 }
 
+// With AMX, ONNX Runtime 1.24 gives some int8 convolutions another wrong result in each run.
+// Linux grants AMX to no process whose signal stack is too small for the 8 KiB of its registers.
+void do_without_amx() {
+  constexpr size_t kSignalStackBytes = 8192;
+  static std::array<char, kSignalStackBytes> memory;
+  stack_t stack{};
+  stack.ss_sp = memory.data();
+  stack.ss_size = memory.size();
+  if (sigaltstack(&stack, nullptr) != 0) {
+    std::cerr << "no small signal stack: ONNX Runtime may use AMX\n";
+  }
+}
+
 void run(const std::string& model, const std::vector<Array>& arrays, const std::string& folder) {
   const Ort::Env environment(ORT_LOGGING_LEVEL_ERROR);
   Ort::SessionOptions options;
@@ -128,6 +143,7 @@ int main(int argc, char** argv) try {
     const outcrop::AlignedBuffer file = value_of(outcrop::read_file(argv[number]));
     arrays.push_back(value_of(outcrop::tool::parse_npy(file.bytes())));
   }
+  outcrop::test::do_without_amx();
   outcrop::test::run(argv[1], arrays, argv[argc - 1]);
   return EXIT_SUCCESS;
 } catch (const std::exception& error) {

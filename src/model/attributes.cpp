@@ -4,6 +4,9 @@
 
 namespace outcrop {
 
+Attributes::Value::Value(const Value& other)
+    : Variant(other.visit([](auto copy) { return Variant(std::move(copy)); })) {}
+
 template <typename T>
 const T* Attributes::find(std::string_view name) const {
   const auto entry = values_.find(name);
@@ -11,7 +14,7 @@ const T* Attributes::find(std::string_view name) const {
 }
 
 void Attributes::set(std::string name, Value value) {
-  if (!std::visit([](const auto& list) { return list.empty(); }, value)) {
+  if (!value.visit([](const auto& list) { return list.empty(); })) {
     values_.insert_or_assign(std::move(name), std::move(value));
   }
 }

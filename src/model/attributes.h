@@ -17,7 +17,24 @@ class Attributes {
   // A single integer or real is a list of one.
   using Integers = std::vector<int64_t>;
   using Reals = std::vector<double>;
-  using Value = std::variant<Integers, Reals, std::string>;
+  using Variant = std::variant<Integers, Reals, std::string>;
+
+  // If memory runs out in the copy constructor of such a variant, GCC 12's library destroys a
+  // member that it never made. So this one copies the member first, and then moves it in.
+  struct Value : Variant {
+    using Variant::Variant;
+    Value(const Value& other);
+    Value(Value&&) = default;
+    Value& operator=(const Value& other) { return *this = Value(other); }
+    Value& operator=(Value&&) = default;
+    ~Value() = default;
+
+    // Older libraries cannot visit a class that derives from a variant.
+    template <typename Visitor>
+    auto visit(Visitor visitor) const {
+      return std::visit(visitor, static_cast<const Variant&>(*this));
+    }
+  };
   using Map = std::map<std::string, Value, std::less<>>;
 
   // Tells what it means that an attribute is missing, or unheard of.

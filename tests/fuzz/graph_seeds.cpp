@@ -34,7 +34,7 @@ std::vector<uint8_t> as_rknn(const Graph& graph, Encoding reals) {
     std::transform(node.outputs.begin(), node.outputs.end(), std::back_inserter(results), spec_of);
     nlohmann::json attributes;
     for (const auto& [name, value] : node.attributes.all()) {
-      attributes[name] = std::visit([](const auto& list) { return nlohmann::json(list); }, value);
+      attributes[name] = value.visit([](const auto& list) { return nlohmann::json(list); });
     }
     int index = writer.node(node.op, operands, results, attributes);
     writer.nodes.back().is_for_npu = false;

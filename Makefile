@@ -127,13 +127,14 @@ soak:
 	OUTCROP_SOAK=1 $(call run_tests,build) -R '^endurance' --verbose
 
 # Left out are the tests that only take more models through the same lines, or run none of them.
+# Threads race for the kernels' counters, and gcovr cannot parse a count that ends up negative.
 coverage:
 	@$(call build,coverage,build/coverage,,all)
 	@find build/coverage -name '*.gcda' -delete
 	$(call run_tests,build/coverage) -LE 'llamacpp|onnxruntime' \
 		-E '^(board_corpus_(Virtual|Other|Simulator)|corpus_(zero|by)|layers$$|docs|python_wheel)'
-	gcovr -j $(JOBS) --root . --filter src/ --fail-under-line 90 \
-		--txt build/coverage/lines.txt --print-summary build/coverage/src
+	gcovr --root . --filter src/ --object-directory build/coverage --gcov-ignore-parse-errors \
+		--fail-under-line 90 --txt build/coverage/lines.txt --print-summary build/coverage/src
 
 test-kernel:
 	@$(call build,default,build,-DOUTCROP_BUILD_TESTS=ON,all)
